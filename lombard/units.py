@@ -1,0 +1,5 @@
+"""Aliases that say what a number measures."""
+
+Seconds = float
+Hertz = float
+Decibels = float
