@@ -1,0 +1,85 @@
+"""Pooling a study's rows, one for each tested utterance, into accuracies."""
+
+import pandas as pd
+
+from lombard.analysis.intervals import accuracy_interval, accuracy_percent
+from lombard.errors import InputError, name_some
+
+PAIR = ["train_condition", "test_condition"]
+CELL = [*PAIR, "snr_db"]
+ADAPTATIONS = ("full", "diagonal", "offset", "none")
+FMLLR_COLUMNS = [f"fmllr_{kind}" for kind in ADAPTATIONS]
+
+# The papers' order. Other conditions follow by name.
+_CONDITION_ORDER = {"plain": 0, "lombard": 1, "compensated": 2}
+
+
+def summarise(results: pd.DataFrame) -> pd.DataFrame:
+    """Return one row for each training condition, test condition and SNR, pooled over folds.
+
+    The other columns are utterances, speakers, scored, errors, accuracy, accuracy_low and
+    accuracy_high (a 95% interval; all three in percent), fmllr_<kind> (utterances) and synthetic.
+    """
+    check_rows(results)
+    if results.empty:
+        raise InputError("There are no results to summarise. Let at least one system finish.")
+    cells = sorted(results.groupby(CELL), key=lambda group: _cell_order(*group[0]))
+    return pd.DataFrame([_summarise_cell(cell, rows) for cell, rows in cells])
+
+
+def summarise_speakers(results: pd.DataFrame) -> pd.DataFrame:
+    """Return scored, errors and accuracy for each speaker who has words scored in a cell."""
+    speakers = results.groupby([*CELL, "speaker"], as_index=False)[["scored", "errors"]].sum()
+    speakers = speakers[speakers["scored"] > 0]
+    return speakers.assign(accuracy=accuracy_percent(speakers["scored"], speakers["errors"]))
+
+
+def check_rows(results: pd.DataFrame) -> None:
+    """Refuse rows that would be counted twice, or not at all."""
+    faults = {
+        "occur more than once for the same conditions and SNR": results.duplicated(
+            [*CELL, "utterance"]
+        ),
+        "lack a value": results[[*CELL, "speaker", "scored", "errors", "synthetic"]]
+        .isna()
+        .any(axis=1),
+        "have a negative count": (results[["scored", "errors"]] < 0).any(axis=1),
+        f"have an adaptation other than {', '.join(ADAPTATIONS)}": ~results["adaptation"].isin(
+            ADAPTATIONS
+        ),
+    }
+    for fault, is_faulty in faults.items():
+        if is_faulty.any():
+            utterances = name_some(results.loc[is_faulty, "utterance"].unique())
+            raise InputError(
+                f"The results for {utterances} {fault}. Correct those rows, or run the study again."
+            )
+
+
+def _cell_order(train: str, test: str, snr: float) -> tuple[int, str, int, str, float]:
+    last = len(_CONDITION_ORDER)
+    return _CONDITION_ORDER.get(train, last), train, _CONDITION_ORDER.get(test, last), test, snr
+
+
+def _summarise_cell(cell: tuple[str, str, float], rows: pd.DataFrame) -> dict[str, object]:
+    train, test, snr = cell
+    scored, errors = int(rows["scored"].sum()), int(rows["errors"].sum())
+    if scored == 0:
+        raise InputError(
+            f"No word was scored in test condition {test} at {snr:g} dB, so it has no accuracy. "
+            "Check that the test utterances have transcripts."
+        )
+    low, high = accuracy_interval(rows["scored"], rows["errors"])
+    adapted = rows["adaptation"].value_counts().reindex(ADAPTATIONS, fill_value=0)
+    return {
+        **dict(zip(CELL, (train, test, float(snr)), strict=True)),
+        "utterances": len(rows),
+        "speakers": rows["speaker"].nunique(),
+        "scored": scored,
+        "errors": errors,
+        "accuracy": accuracy_percent(scored, errors),
+        "accuracy_low": low,
+        "accuracy_high": high,
+        **dict(zip(FMLLR_COLUMNS, adapted, strict=True)),
+        "synthetic": bool(rows["synthetic"].any()),
+    }

@@ -1,0 +1,135 @@
+"""Accuracy, hyperparameters and examples for TensorBoard.
+
+Event files are written whole and replace their predecessors, so a rerun adds no second copy.
+"""
+
+import io
+import math
+import shutil
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import quote
+
+import matplotlib.image
+import numpy as np
+import pandas as pd
+import soundfile
+from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.plugins.hparams.summary_v2 import hparams_pb
+from tensorboard.summary.writer.record_writer import RecordWriter
+
+from lombard.analysis.summary import PAIR
+from lombard.files import atomic_write
+from lombard.report.run import RunInfo
+from lombard.report.wording import flat_settings, provenance, snr_label, speech_label
+from lombard.units import Decibels
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+_BOARD = "tensorboard"
+_MAX_SNR_DECIMALS = 6
+_EXAMPLE_PEAK = 0.9
+_PIXELS_PER_CHANNEL, _PIXELS_PER_FRAME = 6, 3
+
+
+def log_accuracy(folder: Path, info: RunInfo, summary: pd.DataFrame) -> None:
+    """Replace tensorboard/accuracy/ by one run for each pair of conditions."""
+    root = folder / _BOARD / "accuracy"
+    if root.exists():
+        shutil.rmtree(root)
+    decimals = _decimals([snr for snr in summary["snr_db"] if math.isfinite(snr)])
+    for (train, test), cells in summary.groupby(PAIR, sort=False):
+        settings = {
+            **flat_settings(info.settings),
+            "train_condition": train,
+            "test_condition": test,
+            "data": provenance(info),
+        }
+        values = [(0, hparams_pb(settings).value[0]), *_accuracy_values(info, cells, decimals)]
+        run = root / f"train={quote(train, safe='')},test={quote(test, safe='')}"
+        # A TensorBoard that is already running only notices a file with a new name.
+        _write_events(run / f"events.out.tfevents.{time.time_ns()}", values)
+
+
+def log_example(
+    folder: Path,
+    condition: str,
+    snr: Decibels,
+    waveform: "Tensor",
+    frames: "Tensor",
+    sampling_rate: int,
+    synthetic: bool,
+) -> None:
+    """Log a mixture ``(samples,)`` and its ratemap ``(frames, channels)`` for a run's folder.
+
+    Audio keeps its level, so that conditions can be compared by ear, unless it would clip.
+    """
+    name = f"{speech_label(synthetic)}, {{}}/{snr_label(snr)}"
+    audio = _audio(waveform.detach().float().cpu().numpy(), sampling_rate)
+    image = _image(frames.detach().float().cpu().numpy())
+    run = folder / _BOARD / "examples" / f"test={quote(condition, safe='')}"
+    _write_events(
+        run / f"events.out.tfevents.{snr_label(snr).replace(' ', '')}",
+        [
+            (0, Summary.Value(tag=name.format("audio"), audio=audio)),
+            (0, Summary.Value(tag=name.format("ratemap"), image=image)),
+        ],
+    )
+
+
+def _decimals(snrs: Sequence[Decibels]) -> int:
+    """A step is an integer, so fractional SNRs need a unit finer than the decibel."""
+    for decimals in range(_MAX_SNR_DECIMALS):
+        if all(round(snr, decimals) == snr for snr in snrs):
+            return decimals
+    return _MAX_SNR_DECIMALS
+
+
+def _accuracy_values(
+    info: RunInfo, cells: pd.DataFrame, decimals: int
+) -> Iterator[tuple[int, Summary.Value]]:
+    unit = f"{10**-decimals:.{decimals}f} dB" if decimals else "dB"
+    curve = f"{provenance(info)}/{info.measure} against SNR in {unit}"
+    # In rising order: TensorBoard takes a step that goes back for a restart, and drops points.
+    for snr, accuracy in sorted(zip(cells["snr_db"], cells["accuracy"], strict=True)):
+        final = f"{provenance(info)}, final/{info.measure}, {snr_label(snr)}"
+        yield 0, Summary.Value(tag=final, simple_value=accuracy)
+        if math.isfinite(snr):
+            yield round(snr * 10**decimals), Summary.Value(tag=curve, simple_value=accuracy)
+
+
+def _audio(samples: np.ndarray, sampling_rate: int) -> Summary.Audio:
+    gain = _EXAMPLE_PEAK / np.abs(samples).max(initial=_EXAMPLE_PEAK)
+    encoded = io.BytesIO()
+    soundfile.write(encoded, gain * samples, sampling_rate, format="WAV", subtype="PCM_16")
+    return Summary.Audio(
+        sample_rate=sampling_rate,
+        num_channels=1,
+        length_frames=len(samples),
+        encoded_audio_string=encoded.getvalue(),
+        content_type="audio/wav",
+    )
+
+
+def _image(frames: np.ndarray) -> Summary.Image:
+    pixels = frames.T.repeat(_PIXELS_PER_CHANNEL, axis=0).repeat(_PIXELS_PER_FRAME, axis=1)
+    encoded = io.BytesIO()
+    matplotlib.image.imsave(encoded, pixels, cmap="magma", origin="lower", format="png")
+    height, width = pixels.shape
+    return Summary.Image(
+        height=height, width=width, colorspace=4, encoded_image_string=encoded.getvalue()
+    )
+
+
+def _write_events(path: Path, values: Iterable[tuple[int, Summary.Value]]) -> None:
+    now = time.time()
+    with atomic_write(path) as partial, partial.open("wb") as file:
+        writer = RecordWriter(file)
+        writer.write(Event(wall_time=now, file_version="brain.Event:2").SerializeToString())
+        for step, value in values:
+            event = Event(wall_time=now, step=step, summary=Summary(value=[value]))
+            writer.write(event.SerializeToString())

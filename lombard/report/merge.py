@@ -1,0 +1,143 @@
+"""Joining the shards of one study into one run folder."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import Path
+
+import pandas as pd
+
+from lombard.analysis.summary import CELL, check_rows
+from lombard.errors import InputError, name_some
+from lombard.report.run import RESULTS_FILE, RUN_FILE, RunInfo, read_results, write_results
+from lombard.report.wording import flat_settings, pair_label, snr_label
+
+_TEST = [*CELL, "fold"]  # One system, tested in one condition.
+_RERUN = "Leave one of them out, or run that shard again."
+
+
+@dataclass(frozen=True)
+class _Shard:
+    folder: Path
+    info: RunInfo
+    results: pd.DataFrame
+
+    @classmethod
+    def read(cls, folder: Path) -> "_Shard":
+        return cls(folder, RunInfo.read(folder), read_results(folder))
+
+
+def merge_runs(folders: Sequence[Path], out: Path) -> RunInfo:
+    """Write the run.json and results.csv of the shards together, ready for `write_report(out)`.
+
+    A system that several shards hold counts once, provided that its rows agree. `out` may be one
+    of the shards or an earlier merge, but no row that it holds is ever lost.
+    """
+    if not folders:
+        raise InputError("There is nothing to merge. Name at least one run folder.")
+    shards = [_Shard.read(folder) for folder in folders]
+    _check_one_study(shards)
+    results = _join_results(shards)
+    info = _join_info([shard.info for shard in shards])
+    _check_replaceable(out, info, results)
+    # In this order, an interruption cannot leave run.json claiming rows that are not there.
+    write_results(out, results)
+    info.write(out)
+    return info
+
+
+def _check_one_study(shards: Sequence[_Shard]) -> None:
+    first = shards[0]
+    for shard in shards:
+        if _study(shard.info) != _study(first.info):
+            differing = _differences([first.info.settings, shard.info.settings])
+            hint = f" These settings differ: {name_some(differing)}." if differing else ""
+            raise InputError(
+                f"{first.folder} and {shard.folder} are not shards of one study: their "
+                f"fingerprints or numbers of systems differ.{hint} Report on each by itself."
+            )
+
+
+def _study(info: RunInfo) -> tuple[str, int]:
+    return info.fingerprint, info.systems
+
+
+def _join_results(shards: Sequence[_Shard]) -> pd.DataFrame:
+    tests: dict[tuple, tuple[Path, set[tuple]]] = {}
+    systems: dict[str, Path] = {}
+    for shard in shards:
+        repeats_rows = False
+        for test, rows in _rows_by_test(shard.results).items():
+            if test not in tests:
+                tests[test] = shard.folder, rows
+                continue
+            repeats_rows = True
+            holder, held = tests[test]
+            if rows != held:
+                train, tested, snr, fold = test
+                raise InputError(
+                    f"{holder} and {shard.folder} have different results for "
+                    f"{pair_label(train, tested)}, {snr_label(snr)}, fold {fold}. {_RERUN}"
+                )
+        repeated = [name for name in shard.info.finished_systems if name in systems]
+        if repeated and not repeats_rows:
+            raise InputError(
+                f"{systems[repeated[0]]} and {shard.folder} both finished {name_some(repeated)}, "
+                f"but have different results. {_RERUN}"
+            )
+        systems.update(dict.fromkeys(shard.info.finished_systems, shard.folder))
+    rows_of_all = chain.from_iterable(rows for _, rows in tests.values())
+    return pd.DataFrame(sorted(rows_of_all), columns=shards[0].results.columns)
+
+
+def _rows_by_test(results: pd.DataFrame) -> dict[tuple, set[tuple]]:
+    check_rows(results)
+    tests: dict[tuple, set[tuple]] = {}
+    for test, row in zip(_rows(results[_TEST]), _rows(results), strict=True):
+        tests.setdefault(test, set()).add(row)
+    return tests
+
+
+def _rows(table: pd.DataFrame) -> Iterator[tuple]:
+    return table.itertuples(index=False, name=None)
+
+
+def _join_info(infos: Sequence[RunInfo]) -> RunInfo:
+    notes = [note for info in infos for note in info.notes]
+    for kind, differing in {
+        "settings": _differences([info.settings for info in infos]),
+        "versions": _differences([info.versions for info in infos]),
+    }.items():
+        if differing:
+            notes.append(
+                f"These {kind} differ between shards, and the first shard's are shown: "
+                f"{', '.join(differing)}."
+            )
+    commands = [line for info in infos for line in info.command.splitlines()]
+    return replace(
+        infos[0],
+        synthetic=any(info.synthetic for info in infos),
+        command="\n".join(dict.fromkeys(commands)),
+        left_out={name: reason for info in infos for name, reason in info.left_out.items()},
+        notes=tuple(dict.fromkeys(notes)),
+        finished_systems=tuple(sorted({name for info in infos for name in info.finished_systems})),
+    )
+
+
+def _differences(settings: Sequence[dict]) -> list[str]:
+    first, *others = flat = [flat_settings(each) for each in settings]
+    names = sorted(set(chain.from_iterable(flat)))
+    return [name for name in names if any(other.get(name) != first.get(name) for other in others)]
+
+
+def _check_replaceable(out: Path, info: RunInfo, results: pd.DataFrame) -> None:
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out} is a file. Name a folder for the merged run.")
+    other_study = (out / RUN_FILE).exists() and _study(RunInfo.read(out)) != _study(info)
+    if other_study or (
+        (out / RESULTS_FILE).exists() and not set(_rows(read_results(out))) <= set(_rows(results))
+    ):
+        raise InputError(
+            f"{out} holds results that the merge would overwrite. Name another folder for the "
+            "merged run or, if it is a shard of this study, list it among the runs."
+        )
