@@ -104,7 +104,7 @@ def _read_entries(path: Path, encoding: str) -> list[_Entry]:
             continue
         head, *phones = line.split()
         if fault := _fault(line, phones):
-            raise InputError(f"{path}, line {number}: `{line[:60]}` {fault}. {_LINE_FORMAT}.")
+            raise InputError(f"{path}, line {number}: {line[:60]!r} {fault}. {_LINE_FORMAT}.")
         entries.append((head, tuple(phones)))
     if entries and all(phones[0].isdecimal() for _, phones in entries):
         raise InputError(
@@ -122,6 +122,13 @@ def _fault(line: str, phones: list[str]) -> str | None:
         return "has a probability, as in Kaldi's lexiconp.txt: remove that column"
     if phones[0].startswith("[") and phones[0].endswith("]"):
         return "has an output symbol, as in Julius and HTK dictionaries: remove that column"
-    if "\t" in line and len(line.partition("\t")[0].split()) > 1:
+    if phones[0].startswith('"') and phones[-1].endswith('"'):
+        return "has its phones in quotation marks: remove them"
+    if any(unicodedata.category(character) == "Cc" for character in "".join(phones)):
+        return "has a control character among its phones: remove it"
+    widths = [len(column.split()) for column in line.split("\t") if column.strip()]
+    if len(widths) > 1 and widths[0] > 1:
         return "has several words before its tab: give each a line, or join them with `_`"
+    if len(widths) > 2 and max(widths) > 1:
+        return "has more columns than the word and its phones: remove the others"
     return None
