@@ -1,0 +1,248 @@
+"""Viterbi and forward-backward in Numba, in float64.
+
+Arcs are sorted by source, so those that leave a range of states are one flat run. Each frame
+visits only the run of its live range, from the lowest reachable state to the highest. Indices are
+unsigned to spare Numba's test for negative ones. The kernels share one file because Numba's cache
+does not notice a change to a function in another.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit, prange, uint64
+
+Array = np.ndarray
+
+
+class GraphArrays(NamedTuple):
+    source: Array
+    destination: Array
+    label: Array
+    score: Array
+    arc_offsets: Array
+    num_states: Array
+
+
+class _Graph(NamedTuple):
+    """One graph's arcs that consume a frame, and what is known of each state."""
+
+    source: Array
+    destination: Array
+    label: Array
+    score: Array
+    index: Array  # of the arc in the whole batch of graphs
+    first_out: Array  # state s owns arcs first_out[s]:first_out[s + 1]
+    reach_low: Array  # arcs from states low:high enter states reach_low[low]:reach_high[high]
+    reach_high: Array
+    final: Array  # the indices of the final arcs
+
+
+@njit(cache=True, nogil=True)
+def _unpack(graphs: GraphArrays, g: int) -> _Graph:
+    first, last = graphs.arc_offsets[g], graphs.arc_offsets[g + 1]
+    states = max(graphs.num_states[g], 1)
+    source, destination, label = np.empty((3, last - first), np.uint32)
+    score = np.empty(last - first)
+    index, final = np.empty((2, last - first), np.int64)
+    first_out, reach_high = np.zeros((2, states + 1), np.int64)
+    reach_low = np.full(states + 1, states, np.int64)
+    n = finals = 0
+    for arc in range(uint64(first), uint64(last)):
+        if graphs.label[arc] < 0:
+            final[finals] = arc
+            finals += 1
+            continue
+        s, d = np.uint32(graphs.source[arc]), graphs.destination[arc]
+        source[n], destination[n], label[n] = s, d, graphs.label[arc]
+        score[n], index[n] = graphs.score[arc], arc
+        n += 1
+        first_out[s + 1] = n
+        reach_low[s] = min(reach_low[s], d)
+        reach_high[s + 1] = max(reach_high[s + 1], d + 1)
+    for s in range(states):
+        first_out[s + 1] = max(first_out[s + 1], first_out[s])
+        reach_high[s + 1] = max(reach_high[s + 1], reach_high[s])
+        reach_low[states - s - 1] = min(reach_low[states - s - 1], reach_low[states - s])
+    return _Graph(
+        source[:n], destination[:n], label[:n], score[:n], index[:n],
+        first_out, reach_low, reach_high, final[:finals],
+    )  # fmt: skip
+
+
+@njit(cache=True, nogil=True)
+def _viterbi(graphs: GraphArrays, g: int, scores: Array, path: Array) -> float:
+    graph = _unpack(graphs, g)
+    source, destination, label, score, index, first_out, reach_low, reach_high, final = graph
+    frames, states = len(scores), len(first_out) - 1
+    # Only live ranges are stored, end to end: state s after t frames is best[row[t] + s].
+    best = np.empty(frames * states + 1)
+    row, lows, highs = np.empty((3, frames + 1), np.int64)
+    best[0], row[0], lows[0], highs[0] = 0.0, 0, 0, 1
+    low, high, here, valid = 0, 1, 0, True
+    for t in range(frames):
+        begin, end = first_out[low], first_out[high]
+        there = here + high - reach_low[low]
+        low, high = reach_low[low], reach_high[high]
+        for s in range(low, high):
+            best[uint64(there + s)] = -np.inf
+        for a in range(uint64(begin), uint64(end)):
+            value = best[uint64(here + source[a])] + (score[a] + scores[uint64(t), label[a]])
+            valid &= value < np.inf
+            target = uint64(there + destination[a])
+            best[target] = value if value > best[target] else best[target]
+        while low < high and best[uint64(there + low)] == -np.inf:
+            low += 1
+        while low < high and best[uint64(there + high - 1)] == -np.inf:
+            high -= 1
+        if not valid:
+            return np.nan
+        if low >= high:
+            return -np.inf
+        here, row[t + 1], lows[t + 1], highs[t + 1] = there, there, low, high
+
+    total, state = -np.inf, 0
+    for arc in final:
+        s = graphs.source[arc]
+        if low <= s < high and best[here + s] + graphs.score[arc] > total:
+            total, state, path[frames] = best[here + s] + graphs.score[arc], s, arc
+    if total == -np.inf:
+        return total
+
+    # Finding one winning arc a frame again is cheaper than recording one for every state.
+    first_in, next_in = np.full(states, -1), np.empty(len(source), np.int64)
+    for a in range(len(source) - 1, -1, -1):
+        next_in[a], first_in[destination[a]] = first_in[destination[a]], a
+    for t in range(frames - 1, -1, -1):
+        a = first_in[state]
+        while True:
+            s = source[a]
+            if lows[t] <= s < highs[t]:
+                value = best[row[t] + s] + (score[a] + scores[t, label[a]])
+                if value == best[row[t + 1] + state]:
+                    break
+            a = next_in[a]
+        path[t], state = index[a], source[a]
+    return total
+
+
+@njit(cache=True, nogil=True, parallel=True)
+def viterbi_batch(
+    graphs: GraphArrays,
+    scores: Array,
+    lengths: Array,
+    graph_index: Array,
+    total: Array,
+    arcs: Array,
+) -> None:
+    for b in prange(len(scores)):
+        total[b] = _viterbi(graphs, graph_index[b], scores[b, : lengths[b]], arcs[b])
+
+
+# A state's forward probability is weight * exp(best). `best` follows Viterbi's recursion, so no
+# range of scores can overflow or lose a path, and no logarithm is needed. A weight grows by at most
+# the in-degree each frame, and is folded into `best` often enough to stay far below 1e308.
+_FOLD_FRAMES = 16
+_LOWEST_EXPONENT = -512.0
+_SQUARINGS = 10
+_TAYLOR = tuple(1 / math.factorial(k) for k in range(8, -1, -1))
+
+
+@njit(cache=True, nogil=True, fastmath={"contract"})
+def _exponentiate(values: Array) -> None:
+    """exp in place for values up to about 0, to 1e-12; unlike libm's, it is vectorised."""
+    for i in range(len(values)):
+        x = values[i]
+        small = (x if x > _LOWEST_EXPONENT else _LOWEST_EXPONENT) / 2**_SQUARINGS
+        y = 0.0
+        for coefficient in _TAYLOR:
+            y = y * small + coefficient
+        for _ in range(_SQUARINGS):
+            y *= y
+        values[i] = y if x > _LOWEST_EXPONENT else 0.0
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _forward_backward(graphs: GraphArrays, g: int, scores: Array, posteriors: Array) -> float:
+    source, destination, label, score, _, first_out, reach_low, reach_high, final = _unpack(
+        graphs, g
+    )
+    frames, states = len(scores), len(first_out) - 1
+    kept = frames if len(posteriors) else 1
+    # shares[t, a] / sums[t, d] is the part of state d's probability that arc a brought in frame t.
+    shares, sums = np.empty((kept, len(source))), np.empty((kept, states))
+    runs = np.empty((kept, 2), np.uint64)
+    best, next_best, weight = np.zeros(states), np.empty(states), np.ones(states)
+    low, high, valid = 0, 1, True
+    for t in range(frames):
+        share, total = shares[t % kept], sums[t % kept]
+        begin, end = uint64(first_out[low]), uint64(first_out[high])
+        runs[t % kept, 0], runs[t % kept, 1] = begin, end
+        low, high = reach_low[low], reach_high[high]
+        for s in range(uint64(low), uint64(high)):
+            next_best[s], total[s] = -np.inf, 0.0
+        for a in range(begin, end):
+            value = share[a] = best[source[a]] + (score[a] + scores[uint64(t), label[a]])
+            valid &= value < np.inf
+            d = destination[a]
+            next_best[d] = value if value > next_best[d] else next_best[d]
+        for a in range(begin, end):
+            share[a] -= next_best[destination[a]]
+        _exponentiate(share[begin:end])
+        for a in range(begin, end):
+            share[a] *= weight[source[a]]
+            total[destination[a]] += share[a]
+        best, next_best = next_best, best
+        for s in range(uint64(low), uint64(high)):
+            weight[s] = total[s]
+            total[s] = 1.0 / total[s] if total[s] > 0.0 else 0.0
+        if t % _FOLD_FRAMES == _FOLD_FRAMES - 1:
+            for s in range(low, high):
+                best[s], weight[s] = best[s] + np.log(weight[s]), 1.0
+        while low < high and best[low] == -np.inf:
+            low += 1
+        while low < high and best[high - 1] == -np.inf:
+            high -= 1
+        if not valid:
+            return np.nan
+        if low >= high:
+            return -np.inf
+
+    endings, result = np.full(states, -np.inf), -np.inf
+    for arc in final:
+        s = graphs.source[arc]
+        if low <= s < high:
+            ending = best[s] + np.log(weight[s]) + graphs.score[arc]
+            endings[s], result = np.logaddexp(endings[s], ending), np.logaddexp(result, ending)
+    if result == -np.inf or len(posteriors) == 0:
+        return result
+
+    # Posterior probability flows back along the arcs in the shares in which it came.
+    occupancy, earlier = np.exp(endings - result), np.empty(states)
+    for t in range(frames - 1, -1, -1):
+        share, total, posterior = shares[t], sums[t], posteriors[t]
+        for s in range(states):
+            occupancy[s] = occupancy[s] * total[s] if occupancy[s] > 1e-30 else 0.0
+            earlier[s] = 0.0
+        for a in range(runs[t, 0], runs[t, 1]):
+            flow = share[a] * occupancy[destination[a]]
+            earlier[source[a]] += flow
+            posterior[label[a]] += np.float32(flow)
+        occupancy, earlier = earlier, occupancy
+    return result
+
+
+@njit(cache=True, nogil=True, parallel=True)
+def forward_backward_batch(
+    graphs: GraphArrays,
+    scores: Array,
+    lengths: Array,
+    graph_index: Array,
+    total: Array,
+    posteriors: Array,
+) -> None:
+    """`posteriors` starts as zeros. If it has no frames, only the forward pass runs."""
+    for b in prange(len(scores)):
+        total[b] = _forward_backward(graphs, graph_index[b], scores[b, : lengths[b]], posteriors[b])
