@@ -1,0 +1,174 @@
+"""A corpus: Lhotse cuts with one supervision each, and the names of what was left out."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from enum import Enum
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from lhotse import CutSet
+from lhotse.cut import Cut, MixedCut
+from lhotse.utils import fastcopy
+
+from lombard.acoustics.noise import Partition
+from lombard.errors import InputError
+from lombard.files import atomic_write
+from lombard.language.text import split_words
+from lombard.units import Decibels, Seconds
+
+FORMAT_VERSION = 1
+VERSION_FIELD = "lombard_format"
+CUTS_FILE = "cuts.jsonl.gz"
+LEFT_OUT_FILE = "left_out.json"
+
+
+class Style(Enum):
+    PLAIN = "plain"
+    LOMBARD = "lombard"
+
+
+def fields_of(cut: Cut) -> dict[str, Any]:
+    """A cut's custom fields, over those of its supervision."""
+    fields: dict[str, Any] = {}
+    for supervision in cut.supervisions:
+        fields.update(supervision.custom or {})
+    if isinstance(cut, MixedCut):
+        return fields | (cut.first_non_padding_cut.custom or {})
+    return fields | (cut.custom or {})
+
+
+def with_fields(cut: Cut, **fields: Any) -> Cut:
+    """A copy of `cut` with more custom fields. Lhotse's own copies share the original's."""
+    if not isinstance(cut, MixedCut):
+        return fastcopy(cut, custom=(cut.custom or {}) | fields)
+    # A mixed cut has no fields of its own: Lhotse keeps them on its first track of sound.
+    holder = cut.first_non_padding_cut
+    tracks = [
+        fastcopy(track, cut=with_fields(holder, **fields)) if track.cut is holder else track
+        for track in cut.tracks
+    ]
+    return fastcopy(cut, tracks=tracks)
+
+
+@dataclass(frozen=True)
+class Utterance:
+    """What a study needs to know of a cut, as plain values.
+
+    `speech_span` is the stretch over which the level is measured, in seconds from the start of
+    the cut (None: all of it). `lombard_gain` and `audio_digest` are None until `measure_corpus`.
+    """
+
+    id: str
+    speaker: str
+    words: tuple[str, ...]
+    duration: Seconds
+    gender: str | None = None
+    style: Style | None = None
+    session: str | None = None
+    pair: str | None = None
+    split: Partition | None = None
+    speech_span: tuple[Seconds, Seconds] | None = None
+    lombard_gain: float | None = None
+    audio_digest: str | None = None
+    channel: str | None = None
+    noise_level: Decibels | None = None
+    video: Path | None = None
+
+    @classmethod
+    def of(cls, cut: Cut) -> Self:
+        if len(cut.supervisions) != 1:
+            raise InputError(
+                f"{cut.id} has {len(cut.supervisions)} supervisions, where one is needed. "
+                "Read its manifest with `prepare_manifest`."
+            )
+        supervision = cut.supervisions[0]
+        fields = fields_of(cut)
+
+        def read(name: str, convert: Any) -> Any:
+            value = fields.get(name)
+            try:
+                return None if value is None or value == "" else convert(value)
+            except (TypeError, ValueError) as error:
+                raise InputError(f"{cut.id}: `{name}` is {value!r}, but {error}.") from error
+
+        return cls(
+            id=cut.id,
+            speaker=str(cut.id if supervision.speaker in (None, "") else supervision.speaker),
+            words=split_words(supervision.text or ""),
+            duration=cut.duration,
+            gender=supervision.gender,
+            style=read("style", parse_style),
+            session=read("session", str),
+            pair=read("pair", str),
+            split=read("split", parse_split),
+            speech_span=read("speech_span", lambda span: _parse_span(span, cut.duration)),
+            lombard_gain=read("lombard_gain", float),
+            audio_digest=read("audio_digest", str),
+            channel=read("channel_name", str),
+            noise_level=read("noise_level", float),
+            video=read("video_file", Path),
+        )
+
+
+def parse_style(text: str) -> Style:
+    return Style[_member_name(text, Style)]
+
+
+def parse_split(text: str) -> Partition:
+    return Partition[_member_name(text, Partition)]
+
+
+def _member_name(text: str, choices: type[Enum]) -> str:
+    name = str(text).upper()
+    if name not in choices.__members__:
+        raise ValueError(f"it must be {' or '.join(choices.__members__).lower()}")
+    return name
+
+
+def _parse_span(span: Any, duration: Seconds) -> tuple[Seconds, Seconds]:
+    start, end = map(float, span)
+    if not 0 <= start < end <= duration + 1e-3:
+        raise ValueError(f"it must lie within the cut's {duration:g} s")
+    return start, end
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """`left_out` gives the reason for each name that the source holds and `cuts` does not."""
+
+    cuts: CutSet
+    left_out: dict[str, str] = field(default_factory=dict)
+
+    @cached_property
+    def utterances(self) -> list[Utterance]:
+        """One for each cut, in the same order."""
+        return [Utterance.of(cut) for cut in self.cuts]
+
+    @property
+    def synthetic(self) -> bool:
+        """Whether any of the speech is not a real recording."""
+        return any(fields_of(cut).get("synthetic") for cut in self.cuts)
+
+    def with_cuts(self, cuts: Iterable[Cut]) -> "Corpus":
+        return Corpus(CutSet.from_cuts(cuts), self.left_out)
+
+    def write(self, folder: Path) -> None:
+        """Write `cuts.jsonl.gz` and `left_out.json`, which `prepare_manifest` reads back."""
+        folder = Path(folder)
+        cuts = CutSet.from_cuts(
+            with_fields(cut, **{VERSION_FIELD: FORMAT_VERSION}) for cut in self.cuts
+        )
+        left_out = {VERSION_FIELD: FORMAT_VERSION, "left_out": self.left_out}
+        try:
+            with (
+                atomic_write(folder / CUTS_FILE) as cuts_path,
+                atomic_write(folder / LEFT_OUT_FILE) as left_out_path,
+            ):
+                cuts.to_file(cuts_path)
+                left_out_path.write_text(json.dumps(left_out, indent=1) + "\n", encoding="utf-8")
+        except OSError as error:
+            raise InputError(
+                f"Cannot write the manifest to {folder}: {error.strerror}. Choose another folder."
+            ) from error
