@@ -1,0 +1,1 @@
+"""An offline, synthetic stand-in for Lombard Grid."""
