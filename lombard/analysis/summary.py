@@ -1,5 +1,7 @@
 """Pooling a study's rows, one for each tested utterance, into accuracies."""
 
+import math
+
 import pandas as pd
 
 from lombard.analysis.intervals import accuracy_interval, accuracy_percent
@@ -36,17 +38,15 @@ def summarise_speakers(results: pd.DataFrame) -> pd.DataFrame:
 
 def check_rows(results: pd.DataFrame) -> None:
     """Refuse rows that would be counted twice, or not at all."""
+    needed = results[[*CELL, "speaker", "scored", "errors", "synthetic"]]
+    repeated = results.duplicated([*CELL, "utterance"])
+    unknown_adaptation = ~results["adaptation"].isin(ADAPTATIONS)
     faults = {
-        "occur more than once for the same conditions and SNR": results.duplicated(
-            [*CELL, "utterance"]
-        ),
-        "lack a value": results[[*CELL, "speaker", "scored", "errors", "synthetic"]]
-        .isna()
-        .any(axis=1),
+        "occur more than once for the same conditions and SNR": repeated,
+        "lack a value": needed.isna().any(axis=1),
+        "have an SNR of -inf": results["snr_db"] == -math.inf,
         "have a negative count": (results[["scored", "errors"]] < 0).any(axis=1),
-        f"have an adaptation other than {', '.join(ADAPTATIONS)}": ~results["adaptation"].isin(
-            ADAPTATIONS
-        ),
+        f"have an adaptation other than {', '.join(ADAPTATIONS)}": unknown_adaptation,
     }
     for fault, is_faulty in faults.items():
         if is_faulty.any():

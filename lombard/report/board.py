@@ -48,6 +48,7 @@ def log_accuracy(folder: Path, info: RunInfo, summary: pd.DataFrame) -> None:
             "train_condition": train,
             "test_condition": test,
             "data": provenance(info),
+            "fingerprint": info.fingerprint,  # Runs with equal hyperparameters are averaged.
         }
         values = [(0, hparams_pb(settings).value[0]), *_accuracy_values(info, cells, decimals)]
         run = root / f"train={quote(train, safe='')},test={quote(test, safe='')}"

@@ -93,7 +93,7 @@ def speaker_figure(info: RunInfo, summary: pd.DataFrame, speakers: pd.DataFrame)
             x = positions[snr] + width * (index - (len(pairs) - 1) / 2)
             y = cell["accuracy"].to_numpy()
             scatter = 0.7 * width * ((np.arange(len(y)) + 0.5) / len(y) - 0.5)
-            axes.plot(x + scatter, y, marker, color=colour, markersize=3.5, alpha=0.5, mew=0)
+            axes.plot(x + scatter, y, marker, color=colour, markersize=4, alpha=0.6, mew=0)
             if len(y) >= _MIN_SPEAKERS_FOR_BOX:
                 low, median, high = np.percentile(y, [25, 50, 75])
                 box = axes.bar(x, high - low, 0.85 * width, low, fill=False, edgecolor=colour)

@@ -24,7 +24,14 @@ class _Shard:
 
     @classmethod
     def read(cls, folder: Path) -> "_Shard":
-        return cls(folder, RunInfo.read(folder), read_results(folder))
+        info, results = RunInfo.read(folder), read_results(folder)
+        if results.empty and info.finished_systems:
+            raise InputError(
+                f"{folder} has finished systems, but its {RESULTS_FILE} has no rows. "
+                "Run that shard again."
+            )
+        check_rows(results)
+        return cls(folder, info, results)
 
 
 def merge_runs(folders: Sequence[Path], out: Path) -> RunInfo:
@@ -91,7 +98,6 @@ def _join_results(shards: Sequence[_Shard]) -> pd.DataFrame:
 
 
 def _rows_by_test(results: pd.DataFrame) -> dict[tuple, set[tuple]]:
-    check_rows(results)
     tests: dict[tuple, set[tuple]] = {}
     for test, row in zip(_rows(results[_TEST]), _rows(results), strict=True):
         tests.setdefault(test, set()).add(row)

@@ -121,7 +121,8 @@ def write_results(folder: Path, results: pd.DataFrame) -> None:
     check_rows(results)
     results = results[list(RESULT_COLUMNS)].astype(RESULT_COLUMNS)
     rows = zip(*(results[name].tolist() for name in RESULT_COLUMNS), strict=True)
-    write_csv(folder / RESULTS_FILE, results.assign(**{_CHECKSUM: list(map(_checksum, rows))}))
+    checksums = [_checksum(row, len(results)) for row in rows]
+    write_csv(folder / RESULTS_FILE, results.assign(**{_CHECKSUM: checksums}))
 
 
 def read_results(folder: Path) -> pd.DataFrame:
@@ -136,42 +137,64 @@ def read_results(folder: Path) -> pd.DataFrame:
             f"does not name {name_some(missing)} once. {_RESTORE}"
         )
     rows = []
-    for line, cells in lines:
+    body = list(lines)
+    for line, cells in body:
         try:
             if len(cells) < len(header) or any(cells[len(header) :]):
                 raise ValueError(f"it has {len(cells)} cells, for {len(header)} columns")
-            rows.append(_parse_row(dict(zip(header, cells, strict=False))))
+            rows.append(_parse_row(dict(zip(header, cells, strict=False)), len(body)))
         except ValueError as error:
             raise InputError(f"Cannot use line {line} of {path}: {error}. {_RESTORE}") from error
     return pd.DataFrame(rows, columns=list(RESULT_COLUMNS)).astype(RESULT_COLUMNS)
 
 
-def _parse_row(cells: dict[str, str]) -> list[Any]:
+def _parse_row(cells: dict[str, str], rows: int) -> list[Any]:
     row = []
     for name, kind in RESULT_COLUMNS.items():
         try:
             row.append(_PARSERS[kind](cells[name]))
         except (KeyError, ValueError):
             raise ValueError(f"{cells[name]!r} is not a value for {name}") from None
-    if _CHECKSUM in cells and cells[_CHECKSUM].strip().lower() != _checksum(row):
-        raise ValueError(
-            "it has changed since it was written, as when a spreadsheet saves 007 as 7 (if you "
-            f"meant to change it, delete the {_CHECKSUM} column)"
-        )
+    if _CHECKSUM in cells:
+        _verify(cells[_CHECKSUM].strip().lower(), row, rows)
     return row
+
+
+def _parse_int(cell: str) -> int:
+    number = float(cell)
+    if not number.is_integer():
+        raise ValueError(cell)
+    return int(number)
 
 
 def _parse_bool(cell: str) -> bool:
     return {"true": True, "false": False}[cell.strip().lower()]
 
 
-_PARSERS: dict[type, Callable[[str], Any]] = {str: str, int: int, float: float, bool: _parse_bool}
+_PARSERS: dict[type, Callable[[str], Any]] = {
+    str: str,
+    int: _parse_int,
+    float: float,
+    bool: _parse_bool,
+}
 
 
-def _checksum(row: Sequence[object]) -> str:
-    # Adding 0.0 turns -0.0 into 0.0, as a spreadsheet does. The letter keeps the digest text.
+def _checksum(row: Sequence[object], rows: int) -> str:
+    """A digest of the row's values, then the number of rows in its file: ``x1c291ca3/5400``."""
+    # Adding 0.0 turns -0.0 into 0.0, as a spreadsheet does.
     text = "\x1f".join([str(value + 0.0 if isinstance(value, float) else value) for value in row])
-    return f"x{zlib.crc32(text.encode()):08x}"
+    return f"x{zlib.crc32(text.encode()):08x}/{rows}"
+
+
+def _verify(stored: str, row: Sequence[object], rows: int) -> None:
+    if stored == _checksum(row, rows):
+        return
+    written_rows = stored.partition("/")[2]
+    if written_rows.isdecimal() and stored == _checksum(row, int(written_rows)):
+        fault = f"it was written as one of {written_rows} rows, and the file now has {rows}"
+    else:
+        fault = "it has changed since it was written, as when a spreadsheet saves 007 as 7"
+    raise ValueError(f"{fault} (if the change is meant, delete the {_CHECKSUM} column)")
 
 
 def _typed(stored: dict[str, Any], name: str, annotation: Any) -> Any:

@@ -14,7 +14,7 @@ from lombard.report.run import RunInfo
 from lombard.report.tables import AccuracyTable, annotate
 from lombard.report.wording import cautions, interval_label, printable, provenance, snr_label
 
-_CONDITION_WIDTH = len("→ compensated")
+_CONDITION_WIDTH = len("-> compensated")
 
 
 def print_summary(info: RunInfo, summary: pd.DataFrame, console: Console) -> None:
@@ -51,11 +51,11 @@ def _columns_that_fit(accuracies: AccuracyTable, console: Console) -> list[list[
 
 def _table(accuracies: AccuracyTable, columns: Sequence[int]) -> Table:
     table = Table(box=box.HORIZONTALS, show_lines=True, pad_edge=False, show_edge=False)
-    table.add_column("train\n→ test", max_width=_CONDITION_WIDTH, overflow="fold")
+    table.add_column("train\n-> test", max_width=_CONDITION_WIDTH, overflow="fold")
     for column in columns:
         table.add_column(snr_label(accuracies.snrs[column]), justify="right", no_wrap=True)
     for row in accuracies.rows:
-        label = Text("\n→ ").join([_text(row.train_condition), _text(row.test_condition)])
+        label = Text("\n-> ").join([_text(row.train_condition), _text(row.test_condition)])
         table.add_row(label, *(_cell(row.cells[column]) for column in columns))
     return table
 
@@ -65,7 +65,7 @@ def _cell(cell: dict[str, Any] | None) -> Text:
         return Text("not run", "dim")
     lines = [
         Text(f"{cell['accuracy']:.1f}", "bold"),
-        Text(interval_label(cell["accuracy_low"], cell["accuracy_high"]), "dim"),
+        Text(interval_label(cell["accuracy_low"], cell["accuracy_high"], dash="-"), "dim"),
     ]
     if "published" in cell:
         lines.append(Text(f"pub. {cell['published']:.1f}", "cyan"))

@@ -16,8 +16,8 @@ def pair_label(train_condition: str, test_condition: str) -> str:
     return f"train {train_condition}, test {test_condition}"
 
 
-def interval_label(low: float, high: float) -> str:
-    return f"{low:.1f}{' to ' if low < 0 else '–'}{high:.1f}"
+def interval_label(low: float, high: float, dash: str = "–") -> str:
+    return f"{low:.1f}{' to ' if low < 0 else dash}{high:.1f}"
 
 
 def speech_label(synthetic: bool) -> str:
@@ -42,7 +42,10 @@ def cautions(info: RunInfo) -> list[str]:
     if info.missing_systems:
         found.append(f"{partial_label(info)}. These are not the results of the whole study.")
     if info.synthetic:
-        found.append("The speech is synthetic. These figures say nothing about real talkers.")
+        published = ", and are no test of the published ones" if info.published else ""
+        found.append(
+            f"The speech is synthetic. These figures say nothing about real talkers{published}."
+        )
     return found
 
 
@@ -53,12 +56,14 @@ def flat_settings(settings: dict[str, Any], prefix: str = "") -> dict[str, Any]:
         if isinstance(value, dict):
             flat.update(flat_settings(value, f"{prefix}{name}."))
         elif isinstance(value, list | tuple):
-            flat[prefix + name] = f"[{', '.join(map(str, value))}]"
+            flat[prefix + name] = printable(f"[{', '.join(map(str, value))}]")
+        elif isinstance(value, int | float):
+            flat[prefix + name] = value
         else:
-            flat[prefix + name] = "null" if value is None else value
+            flat[prefix + name] = "null" if value is None else printable(str(value))
     return flat
 
 
 def printable(text: str) -> str:
-    """Replace control characters, which a terminal obeys and SVG forbids."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
+    """Replace control characters, which a terminal obeys and SVG forbids, and undecoded bytes."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", " ", text)
