@@ -7,10 +7,10 @@ from pathlib import Path
 
 from lhotse.cut import Cut
 
-from lombard.acoustics.audio import AudioInfo
-from lombard.corpora.clips import Clip, make_corpus, make_cut, require_files
+from lombard.acoustics.audio import AUDIO_SUFFIXES, CONTAINER_SUFFIXES, AudioInfo
+from lombard.corpora.clips import Clip, make_corpus, make_cut, probe_files, require_files
 from lombard.corpora.corpus import Corpus
-from lombard.corpora.files import MEDIA_SUFFIXES, VIDEO_SUFFIXES, absolute, visible_files
+from lombard.corpora.files import absolute, visible_files
 from lombard.corpora.problems import refuse
 from lombard.errors import InputError, name_some
 from lombard.files import read_text
@@ -24,23 +24,33 @@ PAUSES = {"sil", "sp"}
 MARGIN: Seconds = 0.2
 # The published `audio_25k` files are cut to the speech; video and alignments are not.
 TRIMMED_FOLDER, TRIMMED_RATE = "audio_25k", 25_000
+AS_PUBLISHED = {".wav", ".mpg"}
 DAMAGED_VIDEOS = {("s4", "bbaf2a.mpg")}
 
+Segment = tuple[str, Seconds, Seconds]
 
-def read_grid_alignment(path: Path) -> list[tuple[str, Seconds, Seconds]]:
+
+def read_grid_alignment(path: Path) -> list[Segment]:
     """The (word, start, end) of a `.align` file, without its silences."""
-    words = []
-    for number, line in enumerate(read_text(Path(path)).split("\n"), start=1):
+    return _words(_read_segments(Path(path)))
+
+
+def _words(segments: list[Segment]) -> list[Segment]:
+    return [segment for segment in segments if segment[0] not in PAUSES]
+
+
+def _read_segments(path: Path) -> list[Segment]:
+    segments = []
+    for number, line in enumerate(read_text(path).split("\n"), start=1):
         if not line.strip():
             continue
         match = re.fullmatch(r"\s*(\d+)\s+(\d+)\s+(\S+)\s*", line)
         if not match or int(match[1]) > int(match[2]):
             raise InputError(f"{path}, line {number}: {line[:40]!r} is not `start end word`.")
-        if match[3] not in PAUSES:
-            words.append((match[3], int(match[1]) / ALIGNMENT_RATE, int(match[2]) / ALIGNMENT_RATE))
-    if not words:
+        segments.append((match[3], int(match[1]) / ALIGNMENT_RATE, int(match[2]) / ALIGNMENT_RATE))
+    if not _words(segments):
         raise InputError(f"{path} has no words.")
-    return words
+    return segments
 
 
 def prepare_grid(root: Path, trim: bool = False) -> Corpus:
@@ -66,7 +76,7 @@ def prepare_grid(root: Path, trim: bool = False) -> Corpus:
             if _is_trimmed(paths[0], info):
                 cuts.append(make_cut(clip, info))
             else:
-                video = next((str(p) for p in paths if p.suffix.lower() in VIDEO_SUFFIXES), None)
+                video = next((str(p) for p in paths if _is_video(p)), None)
                 clip = replace(clip, fields={**clip.fields, "video_file": video})
                 cuts.append(_untrimmed_cut(clip, info, alignments.get(code, []), trim))
         except InputError as error:
@@ -89,13 +99,15 @@ def _find_files(
         if suffix == ".align":
             # By code alone: in the Zenodo copy these sit under the wrong speakers.
             alignments[path.stem].append(path)
-        elif suffix not in MEDIA_SUFFIXES:
+        elif suffix not in AUDIO_SUFFIXES:
             continue
         elif not GRID_CODE.fullmatch(path.stem):
             left_out[path.relative_to(root).as_posix()] = "not named after a Grid sentence"
         elif (speaker := _speaker_of(path)) is None:
             homeless.append(path)
-        elif (speaker, path.name) in DAMAGED_VIDEOS:
+        elif (speaker, path.name) in DAMAGED_VIDEOS and isinstance(
+            probe_files([path])[path], InputError
+        ):
             left_out[f"{speaker}_{path.stem}"] = "the published video is damaged"
         else:
             media[speaker, path.stem].append(path)
@@ -105,8 +117,12 @@ def _find_files(
             "under a folder such as s1."
         )
     for paths in media.values():
-        paths.sort(key=lambda path: MEDIA_SUFFIXES.index(path.suffix.lower()))
+        paths.sort(key=lambda path: (_is_video(path), path.suffix.lower() not in AS_PUBLISHED))
     return media, alignments, left_out
+
+
+def _is_video(path: Path) -> bool:
+    return path.suffix.lower() in CONTAINER_SUFFIXES
 
 
 def _speaker_of(path: Path) -> str | None:
@@ -124,14 +140,15 @@ def _untrimmed_cut(clip: Clip, info: AudioInfo, alignments: list[Path], trim: bo
         if trim:
             raise InputError("it has no alignment, which trimming needs")
         return make_cut(clip, info)
-    words, *others = map(read_grid_alignment, alignments)
-    if any(other != words for other in others):
+    segments, *others = map(_read_segments, alignments)
+    if any(other != segments for other in others):
         raise InputError(f"its alignments differ: {name_some(alignments)}")
-    if words[-1][2] > info.duration + MARGIN:
+    if segments[-1][2] > info.duration + MARGIN:
         raise InputError(
-            f"{alignments[0]} has words until {words[-1][2]:g} s, but {clip.path} lasts "
-            f"{info.duration:g} s"
+            f"{alignments[0]} covers {segments[-1][2]:g} s, but {clip.path} lasts "
+            f"{info.duration:g} s, so it is damaged or has been trimmed"
         )
+    words = _words(segments)
     start = round(max(words[0][1] - MARGIN, 0.0), 6)
     end = min(round(words[-1][2] + MARGIN, 6), info.duration)
     fields = {**clip.fields, "alignment_file": str(alignments[0])}

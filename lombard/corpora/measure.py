@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -65,7 +66,8 @@ def lombard_gains(utterances: Sequence[Utterance], levels: Sequence[float]) -> l
         if each.style is Style.PLAIN:
             plain_of_speaker[each.speaker, each.channel].append(level)
 
-    gains, without_plain = {}, set()
+    gains: dict[tuple[object, ...], float] = {}
+    without_plain = set()
     for (speaker, channel, session, style), session_levels in in_session.items():
         if style is not Style.LOMBARD:
             continue
@@ -105,8 +107,13 @@ def _digest_and_level(cut: Cut, utterance: Utterance, sampling_rate: int) -> tup
 @contextmanager
 def _strict_lengths() -> Iterator[None]:
     before = lhotse.get_audio_duration_mismatch_tolerance()
-    lhotse.set_audio_duration_mismatch_tolerance(LENGTH_TOLERANCE)
+    _set_tolerance(LENGTH_TOLERANCE)
     try:
         yield
     finally:
-        lhotse.set_audio_duration_mismatch_tolerance(before)
+        _set_tolerance(before)
+
+
+def _set_tolerance(tolerance: Seconds) -> None:
+    with warnings.catch_warnings(action="ignore"):  # Lhotse advises against lowering it.
+        lhotse.set_audio_duration_mismatch_tolerance(tolerance)

@@ -9,9 +9,9 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 from lhotse.cut import Cut
 
+from lombard.acoustics.audio import AUDIO_SUFFIXES
 from lombard.acoustics.noise import Partition
 from lombard.corpora.corpus import Corpus, Utterance, with_fields
-from lombard.corpora.files import MEDIA_SUFFIXES
 from lombard.corpora.loading import plain_file
 from lombard.corpora.problems import refuse
 from lombard.errors import InputError, name_some
@@ -62,7 +62,7 @@ def _normalise(name: str) -> str:
 
 def _without_suffix(name: str) -> str:
     suffix = PurePosixPath(name).suffix
-    return name.removesuffix(suffix) if suffix.lower() in MEDIA_SUFFIXES else name
+    return name.removesuffix(suffix) if suffix.lower() in AUDIO_SUFFIXES else name
 
 
 def _file_names(cut: Cut) -> Iterator[tuple[str, Path]]:
