@@ -4,6 +4,7 @@ It is the benchmark's peer and the tests' oracle, and shares no code with the pr
 """
 
 import functools
+import math
 
 import numpy as np
 import scipy.fft
@@ -36,9 +37,13 @@ def full_rate_ratemap(settings: Ratemap, waveform: np.ndarray) -> np.ndarray:
     hop = round(settings.frame_shift * settings.sampling_rate)
     size = scipy.fft.next_fast_len(len(waveform) + round(RINGING_SECONDS * settings.sampling_rate))
     spectra = analytic_filters(settings, size) * scipy.fft.rfft(waveform, size)
-    envelopes = np.abs(scipy.fft.ifft(spectra, size)[:, : len(waveform)])
-    if settings.smoothing:
-        decay = np.exp(-1 / (settings.smoothing * settings.sampling_rate))
-        numerator, denominator = np.float32([1 - decay]), np.float32([1, -decay])
-        envelopes = scipy.signal.lfilter(numerator, denominator, envelopes)
-    return np.log(np.maximum(envelopes[:, hop - 1 :: hop].T, ENVELOPE_FLOOR))
+    frames = len(waveform) // hop
+    envelopes = np.abs(scipy.fft.ifft(spectra, size)[:, : frames * hop])
+    # Only the integrator's value at each frame's end is needed: a weighted sum, then a recursion.
+    decay = (
+        math.exp(-1 / (settings.smoothing * settings.sampling_rate)) if settings.smoothing else 0
+    )
+    weights = ((1 - decay) * decay ** np.arange(hop)[::-1]).astype(np.float32)
+    sums = envelopes.reshape(settings.channels, frames, hop) @ weights
+    smoothed = scipy.signal.lfilter([1], [1, -(decay**hop)], sums)
+    return np.log(np.maximum(smoothed.T, ENVELOPE_FLOOR))

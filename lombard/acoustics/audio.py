@@ -30,6 +30,7 @@ _END_TOLERANCE: Seconds = 0.01
 _CANCELLED_POWER = 0.1
 # A writer that streams to a pipe cannot go back for the size, and leaves one at least this large.
 _UNKNOWN_SIZE = 0x7F000000
+_MP3_FRAME = 1152
 
 # A Kaiser-windowed sinc, flat to 90% of the lower Nyquist frequency.
 _ZERO_CROSSINGS, _ROLLOFF, _KAISER_BETA = 64, 0.96, 12.0
@@ -82,7 +83,9 @@ def read_audio(
             if first:
                 file.seek(first)
             samples = file.read(last - first, dtype="float32", always_2d=True)
-        if len(samples) < last - first:
+            # An MP3 with no index has only an estimate of its length.
+            slack = _MP3_FRAME if file.format == "MP3" else 0
+        if len(samples) < max(1, last - first - slack):
             raise _damaged(path, "it is shorter than its header says")
     if not np.isfinite(samples).all():
         raise _damaged(path, "some samples are NaN or infinite")

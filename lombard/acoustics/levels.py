@@ -45,9 +45,8 @@ def rms(waveforms: Tensor, lengths: Tensor, spans: Tensor | None = None) -> Tens
     return norms / (ends - starts).clamp(min=1).sqrt()
 
 
-def scale_(waveforms: Tensor, lengths: Tensor, gains: Tensor) -> Tensor:
-    """Multiply waveforms (B, T) by `gains` (B,) in place, and zero what lies past `lengths`."""
-    waveforms.mul_(gains[:, None])
+def zero_padding_(waveforms: Tensor, lengths: Tensor) -> Tensor:
+    """Zero what lies past `lengths` (B,) in waveforms (B, T), in place."""
     if waveforms.is_cpu:
         for waveform, length in zip(waveforms, lengths.tolist(), strict=True):
             waveform[length:] = 0

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
-import torch
 from torch import Tensor
 from torch.nn.functional import pad
 from torch.nn.utils.rnn import pad_sequence
 
 from lombard.acoustics.audio import audio_files, audio_info, read_audio, resample
+from lombard.acoustics.convolution import Convolution
 from lombard.acoustics.draws import digest, draw
 from lombard.errors import InputError
 from lombard.units import Seconds
@@ -31,8 +31,7 @@ class Rooms:
         self._lead = round(_LEAD * sampling_rate)
         aligned = [self._align(*response) for response in responses.items()]
         self.fingerprint = digest(*(response.numpy() for response in aligned))
-        self._responses = {torch.device("cpu"): pad_sequence(aligned, batch_first=True)}
-        self._last_spectra: tuple[tuple[int, int, torch.device], Tensor] | None = None
+        self._convolve = Convolution(pad_sequence(aligned, batch_first=True), self._lead)
 
     @classmethod
     def read(cls, path: Path | str, sampling_rate: int) -> "Rooms":
@@ -61,25 +60,7 @@ class Rooms:
 
     def reverberate(self, waveforms: Tensor, choices: np.ndarray) -> Tensor:
         """Convolve waveforms (B, T) with responses `choices` (B,), keeping the first T samples."""
-        width, device = waveforms.shape[1], waveforms.device
-        if device not in self._responses:
-            self._responses[device] = self._responses[torch.device("cpu")].to(device)
-        responses = self._responses[device][:, : self._lead + width]
-        size = _fast_size(width + responses.shape[1])
-        index = torch.from_numpy(choices).to(device, non_blocking=True)
-        if len(self) > len(waveforms):
-            filters = torch.fft.rfft(responses[index], size)
-        else:
-            filters = self._spectra(responses, size)
-            filters = filters if len(self) == 1 else filters.index_select(0, index)
-        convolved = torch.fft.irfft(torch.fft.rfft(waveforms, size).mul_(filters), size)
-        return convolved[:, self._lead : self._lead + width]
-
-    def _spectra(self, responses: Tensor, size: int) -> Tensor:
-        key, last = (size, responses.shape[1], responses.device), self._last_spectra
-        if last is None or last[0] != key:
-            last = self._last_spectra = key, torch.fft.rfft(responses, size)
-        return last[1]
+        return self._convolve(waveforms, choices)
 
     def _align(self, name: str, response: Tensor) -> Tensor:
         """The response at a peak of 1, with its direct path at sample `_lead`."""
@@ -90,8 +71,3 @@ class Rooms:
         width = round(_DIRECT_WIDTH * self.sampling_rate)
         direct = onset + int(magnitude[onset : onset + width].argmax())
         return pad(response / magnitude.max(), (self._lead, 0))[direct:].float()
-
-
-def _fast_size(samples: int) -> int:
-    """The least FFT size of at least `samples` that is a power of two times a small number."""
-    return min(odd << ((samples - 1) // odd).bit_length() for odd in (1, 3, 5, 9, 15, 25))

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from lombard.acoustics.batch import SpeechBatch
-from lombard.acoustics.levels import REFERENCE_RMS, Level, noise_rms, rms, scale_
+from lombard.acoustics.levels import REFERENCE_RMS, Level, noise_rms, rms, zero_padding_
 from lombard.acoustics.noise import Noise, Partition
 from lombard.acoustics.rooms import Rooms
 from lombard.errors import InputError
@@ -100,6 +100,5 @@ class Scene:
 
 
 def _set_level_(waveforms: Tensor, batch: SpeechBatch, target: Tensor | float) -> Tensor:
-    return scale_(
-        waveforms, batch.lengths, target / rms(waveforms, batch.lengths, batch.level_spans)
-    )
+    gains = target / rms(waveforms, batch.lengths, batch.level_spans)
+    return zero_padding_(waveforms.mul_(gains[:, None]), batch.lengths)

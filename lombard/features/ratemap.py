@@ -4,22 +4,33 @@ import functools
 import math
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
+from lombard.acoustics.convolution import Convolution
+from lombard.acoustics.levels import zero_padding_
 from lombard.errors import InputError
-from lombard.features.gammatone import centre_frequencies
-from lombard.features.subbands import SubbandEnvelopes
+from lombard.features.gammatone import FilterBank, bandwidths, centre_frequencies, sections
 from lombard.units import Hertz, Seconds
 
-# 114 dB below speech at the reference level, and below the rounding noise of 16-bit audio.
-ENVELOPE_FLOOR = 1e-7
+# 94 dB below speech at the reference level: about the rounding noise of 16-bit audio in a channel.
+ENVELOPE_FLOOR = 1e-6
 
 _MOST_CHANNELS = 512
-_HIGHEST_SAMPLING_RATE = 192_000
+# Past these two, float32 is too coarse for the poles of the lowest filter.
+_HIGHEST_SAMPLING_RATE = 48_000
+_LOWEST_FREQUENCY: Hertz = 20.0
 _FRAME_SHIFTS: tuple[Seconds, Seconds] = (0.001, 0.1)
 _LONGEST_SMOOTHING: Seconds = 1.0
-_NEGLIGIBLE_DECAY = 1e-8
+
+# Long enough for the infrasound in real recordings, which the skirts of the filters let through.
+_HILBERT_REACH: Seconds = 0.25
+_HILBERT_KAISER_BETA = 6.0
+_EARLY_START: Seconds = 0.06
+# Time for a sound to fade by 150 dB: from a filter in units of 1 / b, then in time constants.
+_FILTER_MEMORY, _INTEGRATOR_MEMORY = 4.2, 17.0
 
 
 @dataclass(frozen=True)
@@ -49,11 +60,16 @@ class Ratemap:
                 raise InputError(
                     f"The ratemap's {name} is {value}. Set it from {lowest} to {highest}{unit}."
                 )
-        if not 0 < self.low_frequency < self.high_frequency < self.sampling_rate / 2:
+        if (
+            not _LOWEST_FREQUENCY
+            <= self.low_frequency
+            < self.high_frequency
+            < self.sampling_rate / 2
+        ):
             raise InputError(
                 f"The ratemap's channels run from {self.low_frequency} to {self.high_frequency} "
-                "Hz. Set low_frequency above 0, and high_frequency between that and half the "
-                f"sampling rate, {self.sampling_rate / 2:g} Hz."
+                f"Hz. Set low_frequency to {_LOWEST_FREQUENCY:g} Hz or more, and high_frequency "
+                f"between that and half the sampling rate, {self.sampling_rate / 2:g} Hz."
             )
         if not math.isclose(self.hop, self.frame_shift * self.sampling_rate, rel_tol=1e-6):
             raise InputError(
@@ -71,7 +87,7 @@ class Ratemap:
         return round(self.frame_shift * self.sampling_rate)
 
     @property
-    def centre_frequencies(self) -> Tensor:
+    def centre_frequencies(self) -> np.ndarray:
         return centre_frequencies(self.low_frequency, self.high_frequency, self.channels)
 
     def __call__(self, waveforms: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
@@ -83,24 +99,41 @@ class Ratemap:
         frames, frame_lengths = width // self.hop, lengths // self.hop
         if frames == 0 or len(waveforms) == 0:
             return torch.zeros(len(waveforms), frames, self.channels, device=device), frame_lengths
-        time = torch.arange(width, device=device)
-        waveforms = torch.where(time < lengths[:, None], waveforms.float(), 0)
-        envelopes = self._integrate(_subbands(self, device)(waveforms, frames))
-        padding = time[:frames, None] >= frame_lengths[:, None, None]
-        return envelopes.clamp(min=ENVELOPE_FLOOR).log_().masked_fill_(padding, 0), frame_lengths
-
-    def _integrate(self, sums: Tensor) -> Tensor:
-        """y[i] = decay y[i - 1] + sums[i], in steps that each double the frames remembered."""
-        decay = math.exp(-self.frame_shift / self.smoothing) if self.smoothing else 0.0
-        lag = 1
-        while lag < sums.shape[1] and decay**lag > _NEGLIGIBLE_DECAY:
-            sums[:, lag:] += decay**lag * sums[:, :-lag]
-            lag *= 2
-        return sums
+        if waveforms.is_cuda:
+            from lombard.features.envelopes_cuda import log_envelopes
+        else:
+            from lombard.features.envelopes_cpu import log_envelopes
+        # The Hilbert transform of a signal starts before the signal does.
+        early = math.ceil(_EARLY_START / self.frame_shift)
+        real = pad(waveforms.detach().float(), (early * self.hop, 0)).contiguous()
+        zero_padding_(real[:, early * self.hop :], lengths)
+        imaginary = _hilbert_transform(self.sampling_rate)(real)
+        envelopes = log_envelopes(
+            _filter_bank(self, device), real, imaginary, frame_lengths + early
+        )
+        return envelopes[:, early:].contiguous(), frame_lengths
 
 
 @functools.lru_cache(maxsize=16)
-def _subbands(ratemap: Ratemap, device: torch.device) -> SubbandEnvelopes:
-    return SubbandEnvelopes(
-        ratemap.centre_frequencies, ratemap.sampling_rate, ratemap.hop, ratemap.smoothing, device
+def _filter_bank(ratemap: Ratemap, device: torch.device) -> FilterBank:
+    centres, rate = ratemap.centre_frequencies, ratemap.sampling_rate
+    widths = bandwidths(centres)
+    filters = [sections(*channel, rate) for channel in zip(centres, widths, strict=True)]
+    memory = _FILTER_MEMORY / widths[0] + _INTEGRATOR_MEMORY * ratemap.smoothing
+    return FilterBank(
+        coefficients=torch.tensor(filters, dtype=torch.float32).T.contiguous().to(device),
+        hop=ratemap.hop,
+        uptake=-math.expm1(-1 / (ratemap.smoothing * rate)) if ratemap.smoothing else 1.0,
+        floor=ENVELOPE_FLOOR,
+        memory=math.ceil(memory / ratemap.frame_shift),
     )
+
+
+@functools.lru_cache(maxsize=4)
+def _hilbert_transform(sampling_rate: int) -> Convolution:
+    """A finite response, since the ideal one would make a frame depend on the FFT's size."""
+    reach = round(_HILBERT_REACH * sampling_rate)
+    time = torch.arange(-reach, reach + 1)
+    ideal = torch.where(time % 2 == 1, 2 / (math.pi * time), 0)
+    window = torch.kaiser_window(len(time), periodic=False, beta=_HILBERT_KAISER_BETA)
+    return Convolution((ideal * window)[None], reach)
