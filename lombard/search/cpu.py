@@ -36,7 +36,7 @@ def _arrays(problem: Problem) -> tuple:
 
 def _match_threads() -> None:
     threads = torch.get_num_threads()
-    numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
+    numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
     # Starting Numba's pool resets the count of the OpenMP runtime that it shares with PyTorch.
     if torch.get_num_threads() != threads:
         torch.set_num_threads(threads)

@@ -33,7 +33,7 @@ class _Graph(NamedTuple):
     destination: Array
     label: Array
     score: Array
-    index: Array  # of the arc in the whole batch of graphs
+    place: Array  # of the arc in the whole batch of graphs
     first_out: Array  # state s owns arcs first_out[s]:first_out[s + 1]
     reach_low: Array  # arcs from states low:high enter states reach_low[low]:reach_high[high]
     reach_high: Array
@@ -62,10 +62,10 @@ def _unpack(graphs: GraphArrays, g: int) -> _Graph:
         first_out[s + 1] = n
         reach_low[s] = min(reach_low[s], d)
         reach_high[s + 1] = max(reach_high[s + 1], d + 1)
-    for s in range(states):
-        first_out[s + 1] = max(first_out[s + 1], first_out[s])
-        reach_high[s + 1] = max(reach_high[s + 1], reach_high[s])
-        reach_low[states - s - 1] = min(reach_low[states - s - 1], reach_low[states - s])
+    for i in range(states):
+        first_out[i + 1] = max(first_out[i + 1], first_out[i])
+        reach_high[i + 1] = max(reach_high[i + 1], reach_high[i])
+        reach_low[states - i - 1] = min(reach_low[states - i - 1], reach_low[states - i])
     return _Graph(
         source[:n], destination[:n], label[:n], score[:n], index[:n],
         first_out, reach_low, reach_high, final[:finals],

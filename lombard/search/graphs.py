@@ -111,12 +111,10 @@ class Graphs:
         _require((indices >= 0) & (indices < len(self)), f"indices must be in [0, {len(self)})")
         firsts = self.arc_offsets[indices]
         counts = self.arc_offsets[indices + 1] - firsts
-        offsets = offsets_of(counts)
-        shifts = torch.repeat_interleave(firsts - offsets[:-1], counts)
-        arcs = shifts + torch.arange(len(shifts), device=self.device)
+        arcs = ranges(firsts, counts)
         return self._replace(
             **{name: getattr(self, name)[arcs] for name in _ARC_FIELDS},
-            arc_offsets=offsets,
+            arc_offsets=offsets_of(counts),
             num_states=self.num_states[indices],
         )
 
@@ -182,6 +180,12 @@ class Graphs:
 def offsets_of(counts: Tensor) -> Tensor:
     """Where each of several consecutive runs starts, then where the last ends, as int64."""
     return torch.cat([counts.new_zeros(1), counts]).cumsum(0)
+
+
+def ranges(firsts: Tensor, counts: Tensor) -> Tensor:
+    """The runs `firsts[i]:firsts[i] + counts[i]` end to end, as int64."""
+    shifts = torch.repeat_interleave(firsts - offsets_of(counts)[:-1], counts)
+    return shifts + torch.arange(len(shifts), device=shifts.device)
 
 
 def _require(holds: Tensor, rule: str) -> None:

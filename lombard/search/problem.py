@@ -58,8 +58,8 @@ def _per_utterance(name: str, values: Tensor, highest: int, scores: Tensor) -> T
             f"{name} must be int32 or int64 of shape ({len(scores)},), "
             f"not {values.dtype} of shape {tuple(values.shape)}."
         )
-    in_range = (values.clamp(0, highest) == values).all() if highest >= 0 else values.numel() == 0
-    if values.is_cuda and isinstance(in_range, Tensor):
+    in_range = ((values >= 0) & (values <= highest)).all()
+    if values.is_cuda:
         # Reading the answer would stall the host, so the device checks it, as in torch's indexing.
         torch._assert_async(in_range)
     elif not in_range:
