@@ -13,6 +13,7 @@ from lombard.corpora.demo.sentences import draw_codes
 from lombard.corpora.demo.synthesis import Speech, synthesise
 from lombard.corpora.demo.tract import SAMPLING_RATE
 from lombard.corpora.demo.voice import Stream, Voice, make_voice, random_stream
+from lombard.corpora.files import absolute
 from lombard.corpora.lombard_grid import FOLDER, SYNTHETIC_MARK, prepare_lombard_grid
 from lombard.errors import InputError
 from lombard.language.grid import GRID_LEXICON, GRID_SLOTS, grid_words
@@ -36,21 +37,29 @@ def prepare_demo(root: Path, speakers: int = 12, sentences: int = 20, seed: int 
     the synthesiser's source. That folder is either whole or absent.
     """
     _check_size(speakers, sentences, seed)
-    folder = Path(root) / f"{speakers}x{sentences}-seed{seed}-{_source_digest()}"
+    folder = absolute(root) / f"{speakers}x{sentences}-seed{seed}-{_source_digest()}"
     try:
         if not folder.is_dir():
             _write_once(folder, speakers, sentences, seed)
     except (OSError, soundfile.LibsndfileError) as error:
         raise InputError(
-            f"Cannot write the demo corpus under {root} ({error}). Set `corpus.root` to a "
+            f"Cannot write the demo corpus under {root} ({error}). Set `cache_dir` to a "
             "writable folder with free space."
         ) from error
-    corpus = prepare_lombard_grid(folder, folder / _GENDERS)
-    if not corpus.synthetic or len(corpus.cuts) != 2 * speakers * sentences:
-        raise InputError(
-            f"Files were added to or removed from the demo corpus in {folder}. Delete that "
-            "folder, and it will be made again."
-        )
+    return _read(folder, 2 * speakers * sentences)
+
+
+def _read(folder: Path, recordings: int) -> Corpus:
+    damaged = InputError(
+        f"Files of the demo corpus in {folder} were changed or removed. Delete that folder, and "
+        "it will be made again."
+    )
+    try:
+        corpus = prepare_lombard_grid(folder, folder / _GENDERS)
+    except InputError as error:  # Its remedy would be to download the real corpus.
+        raise damaged from error
+    if not corpus.synthetic or len(corpus.cuts) != recordings:
+        raise damaged
     return corpus
 
 

@@ -42,7 +42,7 @@ DENTAL = Place((250, 1400, 2650), (0.4, 0.45, 0.4), ((200, -12), (1600, -4), (60
 ALVEOLAR = Place(
     (220, 1700, 2700),
     (0.35, 0.4, 0.3),
-    ((200, -30), (1700, -22), (3000, -17), (4300, -2), (5500, 0), (8000, -5)),
+    ((200, -30), (1700, -22), (3000, -17), (4300, -2), (5500, 0), (8000, -9)),
 )
 POSTALVEOLAR = Place(
     (240, 1950, 2750),
@@ -120,10 +120,10 @@ PHONES = {
     "l": _approximant(0.085, -6, (350, 1250, 2700)),
     "m": _nasal(0.110, LABIAL, (260, 1050, 2200)),
     "n": _nasal(0.110, ALVEOLAR, (270, 1450, 2550)),
-    "f": _obstruent(Manner.FRICATIVE, 0.135, LABIODENTAL, -26),
-    "v": _obstruent(Manner.FRICATIVE, 0.090, LABIODENTAL, -30, voicing=-16),
-    "th": _obstruent(Manner.FRICATIVE, 0.120, DENTAL, -28),
-    "dh": _obstruent(Manner.FRICATIVE, 0.095, DENTAL, -32, voicing=-16),
+    "f": _obstruent(Manner.FRICATIVE, 0.135, LABIODENTAL, -29),
+    "v": _obstruent(Manner.FRICATIVE, 0.090, LABIODENTAL, -33, voicing=-16),
+    "th": _obstruent(Manner.FRICATIVE, 0.120, DENTAL, -30),
+    "dh": _obstruent(Manner.FRICATIVE, 0.095, DENTAL, -34, voicing=-16),
     "s": _obstruent(Manner.FRICATIVE, 0.130, ALVEOLAR, -15),
     "z": _obstruent(Manner.FRICATIVE, 0.120, ALVEOLAR, -19, voicing=-17),
     "p": _obstruent(Manner.STOP, 0.115, LABIAL, -17, release=0.05),

@@ -3,11 +3,14 @@
 from collections.abc import Iterator
 from itertools import count
 
+import numpy as np
+
 from lombard.corpora.demo.voice import Stream, random_stream
 from lombard.language.grid import _WORDS_BY_CODE
 
-# Shares no factor with the size of any slot, so successive speakers cut a deck at every place.
-_CUT_STEP = 7
+# None shares a factor with the size of its slot, so successive speakers cut a deck at every place.
+# They differ, or those who share decks would pair letters and digits alike.
+_CUT_STEPS = (1, 3, 1, 7, 3, 3)
 
 
 def draw_codes(seed: int, speaker: int, sentences: int) -> list[str]:
@@ -28,6 +31,5 @@ def _deal(seed: int, speaker: int, slot: int) -> Iterator[str]:
     symbols = list(_WORDS_BY_CODE[slot])
     group, seat = divmod(speaker - 1, len(symbols))
     for deck in count():
-        order = random_stream(seed, Stream.SENTENCES, slot, group, deck).permutation(len(symbols))
-        for position in range(len(symbols)):
-            yield symbols[order[(position + seat * _CUT_STEP) % len(symbols)]]
+        shared = random_stream(seed, Stream.DECKS, slot, group, deck)
+        yield from np.roll(shared.permutation(symbols), -seat * _CUT_STEPS[slot])

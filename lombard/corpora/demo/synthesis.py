@@ -19,8 +19,9 @@ _Level = TypeVar("_Level", Decibels, np.ndarray)
 
 _FRAME: Seconds = HOP / SAMPLING_RATE
 _PLAIN_RMS = 0.009  # Leaves room for the peaks of the loudest Lombard speech.
-_ROOM_RMS = 6e-5
+_ROOM_RMS = 4e-5
 _HIGHEST_PEAK = 0.99
+_TREBLE_LOSS = (0.21, 0.58, 0.21)  # 5 dB at 4 kHz, 16 dB at 8 kHz.
 _CLOSED_CORNER: Hertz = 100
 _FOURTH_FORMANT: Hertz = 3450
 _FORMANT_SPACING: Hertz = 1000
@@ -90,10 +91,10 @@ def _laryngeal_sound(
     corner = open_corner * (_CLOSED_CORNER / open_corner) ** closure
     pitch = pitch_contour(segments, voice, times, rng)
     pulses = glottal_source(pitch, voice.open_quotient * rng.lognormal(0, 0.03), corner)
-    voiced = _at_level(resonate(pulses, frequencies, bandwidths), voicing)
+    voiced = _at_level(_through_tract(pulses, frequencies, bandwidths), voicing)
 
     bandwidths[:, 0] += 300  # An open glottis damps F1.
-    breath = resonate(rng.standard_normal(len(pulses)), frequencies, bandwidths)
+    breath = _through_tract(rng.standard_normal(len(pulses)), frequencies, bandwidths)
     breath_level = aspiration + voicing * (1 - closure) * _amplitude(voice.breathiness)
     return voiced + _at_level(breath, breath_level)
 
@@ -106,6 +107,13 @@ def _with_upper_formants(lower: np.ndarray, voice: Voice) -> np.ndarray:
     count = round(room / (_FORMANT_SPACING * scale) + 0.5)
     upper = fourth + np.arange(count) * room / (count - 0.5)
     return np.hstack([lower, np.broadcast_to(upper, (len(lower), count))])
+
+
+def _through_tract(
+    source: np.ndarray, frequencies: np.ndarray, bandwidths: np.ndarray
+) -> np.ndarray:
+    # A real tract loses more treble than a chain of resonators does.
+    return np.convolve(resonate(source, frequencies, bandwidths), _TREBLE_LOSS, "same")
 
 
 def _at_level(signal: np.ndarray, rms: np.ndarray) -> np.ndarray:

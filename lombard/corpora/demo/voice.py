@@ -13,7 +13,7 @@ class Stream(IntEnum):
     """The independent uses of one seed."""
 
     VOICE = 0
-    SENTENCES = 1
+    DECKS = 1
     SPEECH = 2
 
 
@@ -67,7 +67,7 @@ def make_voice(seed: int, number: int) -> Voice:
         breathiness=rng.uniform(-34, -24) + (3 if female else 0),
         frication=rng.uniform(-3, 3),
         vowel_length=around(length, 0.04),
-        consonant_length=length,
+        consonant_length=1.04 * length,
         level=rng.uniform(-2, 2),
         lombard_gain=lombard_gain,
         # Those who raise their voice most tend to change it most.
