@@ -1,4 +1,4 @@
-"""The error that a user can put right."""
+"""The errors that are shown to a user without a traceback."""
 
 from collections.abc import Iterable
 
@@ -7,8 +7,18 @@ class InputError(Exception):
     """Bad files or settings. The message names the cause and the remedy, and needs no traceback."""
 
 
+class WorkerError(Exception):
+    """A worker process failed, and no other could finish its work."""
+
+
 def name_some(names: Iterable[object], at_most: int = 5) -> str:
     """List the first few names for a message: ``a, b, c and 12 more``."""
     listed = [str(name) for name in names]
     rest = f" and {len(listed) - at_most} more" if len(listed) > at_most else ""
     return ", ".join(listed[:at_most]) + rest
+
+
+def require_between(name: str, value: float, least: float, most: float) -> None:
+    """Refuse a setting that is out of range, or not a number."""
+    if not least <= value <= most:
+        raise InputError(f"`{name}` is {value}. Set it from {least:g} to {most:g}.")

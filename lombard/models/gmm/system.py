@@ -1,0 +1,53 @@
+"""A trained acoustic model, and its two passes of search."""
+
+from dataclasses import dataclass
+
+import torch
+
+from lombard.features.frames import Frames
+from lombard.features.splicing import Projection
+from lombard.models.gmm.alignment import Alignment, Hmm, TiedGraphs, align
+from lombard.models.gmm.fmllr import Transforms, adapt, add_fmllr_statistics, estimate_fmllr
+from lombard.models.gmm.mixtures import Mixtures
+from lombard.models.gmm.transform_solver import TransformStatistics
+from lombard.search.decode import Search
+
+
+@dataclass(frozen=True, eq=False)
+class GmmSystem:
+    """`hmm` fits projected frames once they are adapted, and `first_pass` as they are."""
+
+    phones: tuple[str, ...]
+    projection: Projection
+    hmm: Hmm
+    first_pass: Mixtures
+
+    def to(self, device: torch.device) -> "GmmSystem":
+        hmm = self.hmm._replace(mixtures=self.hmm.mixtures.to(device))
+        return GmmSystem(self.phones, self.projection, hmm, self.first_pass.to(device))
+
+    def search(
+        self,
+        frames: Frames,
+        tied: TiedGraphs,
+        grammar_weight: float,
+        search: Search = Search.builtin,
+        owners: torch.Tensor | None = None,
+    ) -> tuple[Alignment, Transforms]:
+        """Search, estimate transforms from the result, and search the adapted frames.
+
+        Each utterance has its own transform, unless `owners` (U,) numbers those that share one.
+        """
+        owners = torch.arange(len(frames)) if owners is None else owners
+        projected = self.projection(frames)
+        unadapted = self.hmm._replace(mixtures=self.first_pass)
+        first = align(unadapted, tied, projected, grammar_weight, search)
+        size = projected.dimension
+        statistics = TransformStatistics.zeros(int(owners.max()) + 1, size, size + 1, frames.device)
+        states = self.hmm.tree.speech_only(tied.leaves[first.contexts])
+        add_fmllr_statistics(
+            statistics, self.hmm.mixtures, projected, states, owners, aligner=self.first_pass
+        )
+        transforms = estimate_fmllr(statistics)
+        adapted = adapt(projected, transforms.matrices, owners)
+        return align(self.hmm, tied, adapted, grammar_weight, search), transforms

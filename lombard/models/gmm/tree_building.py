@@ -1,0 +1,114 @@
+"""Growing a tree by likelihood (Young, Odell and Woodland, 1994), with questions found likewise.
+
+A row of statistics is a count, then D sums, then D sums of squares.
+"""
+
+import heapq
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from lombard.models.gmm.estimation import FEWEST_FRAMES, Gain, variance_floor
+from lombard.models.gmm.kernels import Moments
+from lombard.models.gmm.tree import LEAF, Tree
+from lombard.models.state_graphs import LEFT, PHONE, RIGHT, STATE
+from lombard.models.topology import SILENCE, SPEECH_STATES
+
+LEAST_GAIN = 300.0  # Nats that a split must gain.
+
+
+class _Split(NamedTuple):
+    loss: float  # Minus the gain, so that a heap gives the best first.
+    node: int
+    side: int
+    question: int
+
+
+def build_tree(contexts: Tensor, moments: Moments, phones: int, leaves: int) -> tuple[Tree, Gain]:
+    """Split the best leaf until there are `leaves`, or no split gains enough.
+
+    `moments` are those of one Gaussian for each of `contexts` (K, 4).
+    """
+    # Rounding hides the order in which the sums were made, which would otherwise decide ties.
+    rows = torch.cat([moments.counts[:, None], moments.sums, moments.squares], dim=1).float()
+    seen = (moments.counts > 0).cpu()
+    rows, contexts = rows.cpu().double()[seen], contexts.cpu()[seen]
+    floor = variance_floor(moments).float().cpu().double()
+    questions = {
+        side: _questions(rows, contexts, state, phones, floor)
+        for side, state in ((LEFT, SPEECH_STATES - 1), (RIGHT, 0))
+    }
+    start = Tree.monophones(phones)
+    roots, root_of_rows = start.roots.tolist(), start.roots_of(contexts)
+    members = [(root_of_rows == root).nonzero()[:, 0] for root in roots]
+
+    def best_split(node: int) -> _Split:
+        own, best = rows[members[node]], _Split(0.0, node, LEAF, 0)
+        if len(own) < 2:
+            return best
+        whole = own.sum(0)
+        for side, sets in questions.items():
+            neighbours, index = contexts[members[node], side].unique(return_inverse=True)
+            by_phone = own.new_zeros(len(neighbours), own.shape[1]).index_add_(0, index, own)
+            yes = sets[:, neighbours].double() @ by_phone
+            halves = torch.stack([yes, whole - yes])
+            gains = _fit(halves, floor).sum(0) - _fit(whole, floor)
+            gains[(halves[..., 0] < FEWEST_FRAMES).any(0)] = 0.0
+            # Of questions that divide the seen contexts alike, the first is the most general.
+            question = int(gains.round(decimals=3).argmax())
+            best = min(best, _Split(-float(gains[question]), node, side, question))
+        return best
+
+    splits: dict[int, _Split] = {}
+    heap = sorted(best_split(node) for node in roots)
+    while len(start) + len(splits) < leaves and -heap[0].loss >= LEAST_GAIN:
+        split = heapq.heappop(heap)
+        own = members[split.node]
+        answers = questions[split.side][split.question, contexts[own, split.side]]
+        splits[len(members)] = split
+        for part in (own[answers], own[~answers]):
+            members.append(part)
+            roots.append(roots[split.node])
+            heapq.heappush(heap, best_split(len(members) - 1))
+
+    sides, yes = torch.full((len(roots),), LEAF), torch.zeros(len(roots), dtype=torch.int64)
+    sets = torch.zeros(len(roots), phones, dtype=torch.bool)
+    for child, (_, node, side, question) in splits.items():
+        sides[node], yes[node], sets[node] = side, child, questions[side][question]
+    gain = torch.tensor(-sum(split.loss for split in splits.values()), dtype=torch.float64)
+    return Tree(sides, sets, yes, torch.tensor(roots)), Gain(gain, rows[:, 0].sum())
+
+
+def _fit(rows: Tensor, floor: Tensor) -> Tensor:
+    """The log-likelihood of one Gaussian fitted to each row, less a constant for each frame."""
+    counts = rows[..., :1].clamp(min=1e-10)
+    means, squares = (rows[..., 1:] / counts).chunk(2, dim=-1)
+    spread = squares - means.square()
+    variances = spread.clamp(min=floor)
+    return -rows[..., 0] * (variances.log() + spread / variances).sum(-1) / 2
+
+
+def _questions(rows: Tensor, contexts: Tensor, state: int, phones: int, floor: Tensor) -> Tensor:
+    """Sets (Q, phones), largest first: all that arise as phones merge by the sound of `state`."""
+    chosen = (contexts[:, STATE] == state) | (contexts[:, PHONE] == SILENCE)
+    clusters = rows.new_zeros(phones, rows.shape[1])
+    clusters.index_add_(0, contexts[chosen, PHONE], rows[chosen])
+    current = torch.eye(phones, dtype=torch.bool)
+    found, alive = [current.clone()], (clusters[:, 0] > 0).numpy()
+
+    def merging_losses(cluster: int) -> np.ndarray:
+        apart = _fit(clusters, floor) + _fit(clusters[cluster], floor)
+        loss = (apart - _fit(clusters + clusters[cluster], floor)).numpy()
+        return np.where(alive & alive[cluster] & (np.arange(phones) != cluster), loss, np.inf)
+
+    losses = np.stack([merging_losses(cluster) for cluster in range(phones)])
+    for _ in range(alive.sum() - 2):
+        kept, gone = divmod(int(losses.argmin()), phones)
+        clusters[kept] += clusters[gone]
+        current[kept] |= current[gone]
+        found.append(current[kept, None].clone())
+        alive[gone], losses[gone], losses[:, gone] = False, np.inf, np.inf
+        losses[kept] = losses[:, kept] = merging_losses(kept)
+    return torch.cat(found[::-1])

@@ -1,0 +1,132 @@
+"""A trained system with all that it needs to turn sound into words."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from lombard.features.frames import Frames
+from lombard.features.front_end import FrontEnd
+from lombard.language.grammar import Grammar, sentence_grammar
+from lombard.language.lexicon import Lexicon
+from lombard.models.gmm.alignment import TiedGraphs
+from lombard.models.gmm.fmllr import Adaptation
+from lombard.models.gmm.system import GmmSystem
+from lombard.models.state_graphs import PHONE, StateGraphs
+from lombard.models.topology import EXIT, SILENCE
+from lombard.models.vocabulary import Vocabulary
+from lombard.search.decode import Search
+from lombard.units import Seconds
+
+GRAMMAR_WEIGHT = 12.0
+_UTTERANCES_AT_ONCE = 128
+
+
+class Segment(NamedTuple):
+    label: str
+    start: Seconds
+    end: Seconds
+
+
+@dataclass(frozen=True)
+class Recognition:
+    """Words and phones in time, without silences. `found` is False if the sound is too short."""
+
+    word_segments: tuple[Segment, ...]
+    phone_segments: tuple[Segment, ...]
+    adaptation: Adaptation
+    found: bool
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        return tuple(segment.label for segment in self.word_segments)
+
+
+@dataclass(frozen=True, eq=False)
+class Recogniser:
+    """Each utterance is recognised, and adapted to, by itself."""
+
+    system: GmmSystem
+    lexicon: Lexicon
+    grammar: Grammar
+    front_end: FrontEnd = field(default_factory=FrontEnd)
+    grammar_weight: float = GRAMMAR_WEIGHT
+    synthetic: bool = False  # Whether it was trained on speech that is not real.
+    search: Search = Search.builtin
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.lexicon, self.system.phones)
+
+    def frames_of(self, waveforms: Sequence[Tensor]) -> list[Tensor]:
+        """The frames of waveforms (samples,) at the front end's sampling rate."""
+        padded = pad_sequence(list(waveforms), batch_first=True).to(self._device)
+        lengths = torch.tensor([len(waveform) for waveform in waveforms], device=self._device)
+        return list(self.front_end(padded, lengths).split())
+
+    def recognise(self, frames: Sequence[Tensor]) -> list[Recognition]:
+        """The best sentence of the grammar for each utterance (frames, channels)."""
+        return list(self._search(frames, lambda _: self._grammar_graph))
+
+    def align(
+        self, frames: Sequence[Tensor], transcripts: Sequence[Sequence[str]]
+    ) -> list[Recognition]:
+        """Where each word of each utterance's transcript lies. The words must be in the lexicon."""
+
+        def graphs(batch: slice) -> TiedGraphs:
+            return self._tie([sentence_grammar(words) for words in transcripts[batch]])
+
+        return list(self._search(frames, graphs))
+
+    @property
+    def _device(self) -> torch.device:
+        return self.system.first_pass.device
+
+    @cached_property
+    def _grammar_graph(self) -> TiedGraphs:
+        return self._tie([self.grammar])
+
+    def _tie(self, grammars: Sequence[Grammar]) -> TiedGraphs:
+        graphs = StateGraphs.compile(grammars, self.vocabulary).to(self._device)
+        return TiedGraphs.of(graphs, self.system.hmm.tree, sentences=False)
+
+    def _search(
+        self, utterances: Sequence[Tensor], graphs_of: Callable[[slice], TiedGraphs]
+    ) -> Iterator[Recognition]:
+        for first in range(0, len(utterances), _UTTERANCES_AT_ONCE):
+            batch = slice(first, first + _UTTERANCES_AT_ONCE)
+            frames, tied = Frames.of(utterances[batch]).to(self._device), graphs_of(batch)
+            if not frames.values.isfinite().all():
+                raise ValueError("Some frames are NaN or infinite.")
+            path, transforms = self.system.search(frames, tied, self.grammar_weight, self.search)
+            phones = tied.states.contexts[path.contexts, PHONE]
+            columns = torch.stack([phones, path.moves, path.words]).cpu()
+            for own, kind, found in zip(
+                columns.split(frames.lengths.tolist(), dim=1),
+                transforms.kinds,
+                path.totals.isfinite().tolist(),
+                strict=True,
+            ):
+                words, sounds = self._segments(*own.numpy()) if found else ((), ())
+                yield Recognition(words, sounds, kind, found)
+
+    def _segments(
+        self, phones: np.ndarray, moves: np.ndarray, words: np.ndarray
+    ) -> tuple[tuple[Segment, ...], tuple[Segment, ...]]:
+        ratemap, ends = self.front_end.ratemap, (np.flatnonzero(moves == EXIT) + 1).tolist()
+        word_segments: list[Segment] = []
+        phone_segments = []
+        for first, last in zip([0, *ends], ends, strict=False):
+            if phones[first] == SILENCE:
+                continue
+            start, end = (frame * ratemap.hop / ratemap.sampling_rate for frame in (first, last))
+            phone_segments.append(Segment(self.vocabulary.phones[phones[first]], start, end))
+            if words[first]:
+                word_segments.append(Segment(self.vocabulary.words[words[first]], start, end))
+            word_segments[-1] = word_segments[-1]._replace(end=end)
+        return tuple(word_segments), tuple(phone_segments)

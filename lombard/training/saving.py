@@ -1,0 +1,173 @@
+"""A saved recogniser: a folder with recogniser.json and parameters.safetensors, and no code."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import safetensors
+import safetensors.torch
+import torch
+from torch import Tensor
+
+from lombard import __version__
+from lombard.errors import InputError, require_between
+from lombard.features.front_end import FrontEnd, Normalisation
+from lombard.features.ratemap import Ratemap
+from lombard.features.splicing import Projection
+from lombard.files import atomic_write, read_text
+from lombard.language.grammar import Grammar
+from lombard.language.lexicon import Lexicon
+from lombard.models.gmm.alignment import Hmm
+from lombard.models.gmm.mixtures import Mixtures
+from lombard.models.gmm.system import GmmSystem
+from lombard.models.gmm.tree import Tree
+from lombard.search.decode import Search
+from lombard.training.recogniser import Recogniser
+
+FORMAT_VERSION = 1
+DESCRIPTION_FILE = "recogniser.json"
+PARAMETERS_FILE = "parameters.safetensors"
+
+_MIXTURE_FIELDS = ("weights", "means", "variances", "sizes")
+_TREE_FIELDS = ("sides", "sets", "yes", "roots")
+_RESTORE = "Copy the whole folder again, or run the study again to write it afresh."
+
+
+def save_recogniser(recogniser: Recogniser, folder: Path | str) -> None:
+    folder = Path(folder)
+    save_system(recogniser.system, folder / PARAMETERS_FILE)
+    write_description(
+        folder,
+        recogniser.front_end,
+        recogniser.lexicon,
+        recogniser.grammar,
+        recogniser.grammar_weight,
+        recogniser.synthetic,
+    )
+
+
+def load_recogniser(
+    folder: Path | str, device: torch.device | str = "cpu", search: Search = Search.builtin
+) -> Recogniser:
+    """Open a recogniser's folder, or a run's folder if that holds exactly one."""
+    folder = _recogniser_folder(Path(folder))
+    path = folder / DESCRIPTION_FILE
+    system = load_system(folder / PARAMETERS_FILE).to(torch.device(device))
+    try:
+        stored = json.loads(read_text(path))
+        _check_version(path, stored["format_version"])
+        if stored["parameters"] != _metadata(folder / PARAMETERS_FILE)["checksum"]:
+            raise InputError(f"The two files in {folder} are of different recognisers. {_RESTORE}")
+        front_end = FrontEnd(Ratemap(**stored["ratemap"]), Normalisation(stored["normalisation"]))
+        lexicon = {word: tuple(map(tuple, ways)) for word, ways in stored["lexicon"].items()}
+        grammar, weight = Grammar.from_json(stored["grammar"]), stored["grammar_weight"]
+        require_between("grammar_weight", weight, 0, 1000)
+        if missing := set(grammar.words) - set(lexicon):
+            raise KeyError(min(missing))
+        return Recogniser(system, lexicon, grammar, front_end, weight, stored["synthetic"], search)
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is damaged ({error!r}). {_RESTORE}") from error
+
+
+def write_description(
+    folder: Path,
+    front_end: FrontEnd,
+    lexicon: Lexicon,
+    grammar: Grammar,
+    grammar_weight: float,
+    synthetic: bool,
+) -> None:
+    """Make a recogniser of a folder that already holds the parameters."""
+    description = {
+        "format_version": FORMAT_VERSION,
+        "written_by": f"lombard {__version__}",
+        "parameters": _metadata(folder / PARAMETERS_FILE)["checksum"],
+        "synthetic": synthetic,
+        "ratemap": asdict(front_end.ratemap),
+        "normalisation": front_end.normalisation.value,
+        "grammar_weight": grammar_weight,
+        "lexicon": lexicon,
+        "grammar": grammar.to_json(),
+    }
+    with atomic_write(folder / DESCRIPTION_FILE) as partial:
+        partial.write_text(json.dumps(description) + "\n", encoding="utf-8")
+
+
+def save_system(system: GmmSystem, path: Path, record: Mapping[str, Any] | None = None) -> None:
+    """Write the parameters, and any `record` of their training that JSON can hold."""
+    tree, transitions, mixtures = system.hmm
+    named = {"projection": system.projection.matrix, "transitions": transitions}
+    named |= {f"tree.{name}": getattr(tree, name) for name in _TREE_FIELDS}
+    for prefix, model in (("adapted", mixtures), ("first_pass", system.first_pass)):
+        named |= {f"{prefix}.{name}": getattr(model, name) for name in _MIXTURE_FIELDS}
+    tensors = {name: tensor.cpu().contiguous().clone() for name, tensor in named.items()}
+    metadata = {
+        "format_version": FORMAT_VERSION,
+        "phones": system.phones,
+        "checksum": _checksum(tensors, system.phones),
+        "record": record or {},
+    }
+    with atomic_write(path) as partial:
+        partial.write_bytes(safetensors.torch.save(tensors, {"lombard": json.dumps(metadata)}))
+
+
+def load_system(path: Path) -> GmmSystem:
+    metadata = _metadata(path)
+    tensors, phones = safetensors.torch.load(path.read_bytes()), tuple(metadata["phones"])
+    # Kernels follow the sizes in the file without checking them.
+    if _checksum(tensors, phones) != metadata["checksum"]:
+        raise InputError(f"{path} has changed since it was written. {_RESTORE}")
+    mixtures, first_pass = (
+        Mixtures(*(tensors[f"{prefix}.{name}"] for name in _MIXTURE_FIELDS))
+        for prefix in ("adapted", "first_pass")
+    )
+    hmm = Hmm(Tree(*(tensors[f"tree.{n}"] for n in _TREE_FIELDS)), tensors["transitions"], mixtures)
+    return GmmSystem(phones, Projection(tensors["projection"]), hmm, first_pass)
+
+
+def read_record(path: Path) -> dict[str, Any]:
+    """What `save_system` was given as a record, without reading the parameters."""
+    return _metadata(path)["record"]
+
+
+def _metadata(path: Path) -> dict[str, Any]:
+    try:
+        with safetensors.safe_open(path, "pt") as file:
+            metadata = json.loads(file.metadata()["lombard"])
+        _check_version(path, metadata["format_version"])
+        return {name: metadata[name] for name in ("phones", "checksum", "record")}
+    except (OSError, safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"Cannot read {path} as parameters ({error}). {_RESTORE}") from error
+
+
+def _check_version(path: Path, version: int) -> None:
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format version {version}, and this version of lombard reads up to "
+            f"{FORMAT_VERSION}. Upgrade lombard."
+        )
+
+
+def _checksum(tensors: Mapping[str, Tensor], phones: tuple[str, ...]) -> str:
+    digest = hashlib.sha256(json.dumps(phones).encode())
+    for name, tensor in sorted(tensors.items()):
+        digest.update(f"{name} {tensor.numpy().dtype} {list(tensor.shape)}".encode())
+        digest.update(tensor.numpy().tobytes())
+    return digest.hexdigest()
+
+
+def _recogniser_folder(given: Path) -> Path:
+    if given.is_file() and given.name in (DESCRIPTION_FILE, PARAMETERS_FILE):
+        return given.parent
+    if (given / DESCRIPTION_FILE).is_file():
+        return given
+    patterns = (f"*/{DESCRIPTION_FILE}", f"models/*/{DESCRIPTION_FILE}")
+    found = sorted(path.parent for pattern in patterns for path in given.glob(pattern))
+    if len(found) == 1:
+        return found[0]
+    if found:
+        raise InputError(f"{given} holds {len(found)} recognisers. Name one, such as {found[0]}.")
+    raise InputError(f"{given} is not a recogniser. Name a folder under a run's models/.")

@@ -1,0 +1,170 @@
+"""The four stages of the recipe. Each starts from the alignments of the one before."""
+
+from collections import Counter
+
+import torch
+
+from lombard.features.splicing import Projection, deltas
+from lombard.models.gmm.estimation import update_mixtures
+from lombard.models.gmm.fmllr import adapt, add_fmllr_statistics, estimate_fmllr
+from lombard.models.gmm.kernels import Moments, add_moments
+from lombard.models.gmm.lda import LdaStatistics, estimate_lda
+from lombard.models.gmm.mixtures import Groups
+from lombard.models.gmm.mllt import add_mllt_statistics, estimate_mllt, rotate_means
+from lombard.models.gmm.transform_solver import TransformStatistics
+from lombard.models.gmm.tree import Tree
+from lombard.training.data import Block
+from lombard.training.flat_start import loud_spans, share_equally, uniform_spans
+from lombard.training.options import LDA_MLLT, MONOPHONES, SPEAKER_ADAPTIVE, TRIPHONES, Start
+from lombard.training.stage import Passes, Stage
+
+_DELTAS = 2
+_SPEAKERS_AT_ONCE = 64  # The statistics of one take half a megabyte, in several copies.
+
+
+class Monophones(Stage):
+    name, schedule = "monophones", MONOPHONES
+
+    def passes(self) -> Passes:
+        source, dry = self.data.source, self.options.start is Start.dry
+        tree = Tree.monophones(len(source.vocabulary.phones))
+
+        def start(block: Block) -> None:
+            frames = block.read(dry)
+            phones = [source.vocabulary.first_phones(source.transcripts[i]) for i in block.members]
+            spans = loud_spans(frames) if dry else uniform_spans(frames, phones)
+            block.assign(share_equally(frames, phones, spans, tree), len(tree))
+            block.frames.set(deltas(source.channels, self.options.mono_deltas)(frames))
+            self.tie(block, tree)
+
+        yield start
+        blank = self.blank_mixtures(len(tree))
+        moments = Moments.zeros(blank)
+        yield lambda block: add_moments(
+            moments, blank, block.frames.get().values, block.groups.get()
+        )
+        self.sum_over_ranks(moments)
+        self.start_from(tree, moments, blank.states)
+        yield from self.iterate(min(self.options.mono_gaussians, self.options.gaussians))
+
+
+class TiedStage(Stage):
+    def tie_and_iterate(self) -> Passes:
+        yield from self.grow_tree()
+        # Kaldi starts from as many Gaussians as it was allowed leaves.
+        leaves, gaussians = self.options.leaves, self.options.gaussians
+        yield from self.iterate(gaussians, leaves if leaves < gaussians else 0)
+
+
+class Triphones(TiedStage):
+    name, schedule = "triphones", TRIPHONES
+
+    def passes(self) -> Passes:
+        yield from self.realign()
+        if self.options.start is Start.dry or self.options.mono_deltas != _DELTAS:
+            yield self._add_deltas
+        yield from self.tie_and_iterate()
+
+    def _add_deltas(self, block: Block) -> None:
+        block.frames.clear()
+        block.frames.set(deltas(self.data.source.channels, _DELTAS)(block.read()))
+
+
+class LdaMllt(TiedStage):
+    name, schedule = "LDA and MLLT", LDA_MLLT
+
+    def passes(self) -> Passes:
+        yield from self.realign()
+        tree, size = (
+            self.progress.hmm.tree,
+            (2 * self.options.splice + 1) * self.data.source.channels,
+        )
+        statistics = LdaStatistics.zeros(len(tree), size, self.data.device)
+        yield lambda block: statistics.add(block.read(), tree.speech_only(block.states.get()))
+        self.sum_over_ranks(statistics)
+        self.progress.projection = projection = estimate_lda(statistics, self.options.dimension)
+        yield lambda block: block.frames.set(projection(block.read()))
+        yield from self.tie_and_iterate()
+
+    def update_transform(self) -> Passes:
+        progress, (tree, _, mixtures) = self.progress, self.progress.hmm
+        size = mixtures.means.shape[1]
+        statistics = TransformStatistics.zeros(1, size, size, self.data.device)
+
+        def add(block: Block) -> None:
+            groups = Groups.of(tree.speech_only(block.states.get()), len(tree))
+            add_mllt_statistics(statistics, mixtures, block.frames.get(), groups)
+
+        def rotate(block: Block) -> None:
+            frames = block.frames.get()
+            block.frames.set(frames.with_values(frames.values @ matrix.float().T))
+
+        yield add
+        self.sum_over_ranks(statistics)
+        matrix, gain = estimate_mllt(statistics)
+        self.record("MLLT gain per frame", gain.objective / gain.frames)
+        progress.hmm = progress.hmm._replace(mixtures=rotate_means(mixtures, matrix))
+        progress.projection = Projection(matrix @ progress.projection.matrix)
+        yield rotate
+
+
+class SpeakerAdaptive(TiedStage):
+    name, schedule = "speaker-adaptive", SPEAKER_ADAPTIVE
+
+    def passes(self) -> Passes:
+        yield from self.realign()
+        yield lambda block: block.unadapted.set(block.frames.get())
+        yield from self.update_transform()
+        yield from self.tie_and_iterate()
+
+        # The same Gaussians on unadapted frames, for the first pass of a search.
+        mixtures = self.progress.hmm.mixtures
+        moments = Moments.zeros(mixtures)
+        yield lambda block: add_moments(
+            moments,
+            mixtures,
+            block.frames.get().values,
+            block.groups.get(),
+            measured=block.unadapted.get().values,
+        )
+        self.sum_over_ranks(moments)
+        self.progress.first_pass, _ = update_mixtures(mixtures, moments)
+
+    def update_transform(self) -> Passes:
+        kinds: Counter[str] = Counter()
+        for first in range(0, self.data.num_speakers, _SPEAKERS_AT_ONCE):
+            last = min(first + _SPEAKERS_AT_ONCE, self.data.num_speakers)
+            yield from self._adapt_speakers(range(first, last), kinds)
+        self.progress.adaptations = dict(sorted(kinds.items()))
+
+    def _adapt_speakers(self, speakers: range, kinds: Counter[str]) -> Passes:
+        """Transform the speakers' frames once more, on top of their earlier transforms."""
+        (tree, _, mixtures), device = self.progress.hmm, self.data.device
+        size = mixtures.means.shape[1]
+        statistics = TransformStatistics.zeros(len(speakers), size, size + 1, device)
+        frame_counts = torch.zeros_like(statistics.counts)
+
+        def owners_in(block: Block) -> torch.Tensor:
+            inside = (block.speakers >= speakers.start) & (block.speakers < speakers.stop)
+            return torch.where(inside, block.speakers - speakers.start, -1)
+
+        def add(block: Block) -> None:
+            if (chosen := (owners := owners_in(block)) >= 0).any():
+                frames, states = block.frames.get(), tree.speech_only(block.states.get())
+                add_fmllr_statistics(statistics, mixtures, frames, states, owners)
+                lengths = torch.bincount(owners[chosen], frames.lengths[chosen], len(speakers))
+                frame_counts.add_(lengths.to(device))
+
+        def transform(block: Block) -> None:
+            if ((owners := owners_in(block)) >= 0).any():
+                block.frames.set(adapt(block.frames.get(), transforms.matrices, owners))
+
+        yield add
+        self.sum_over_ranks([*statistics, frame_counts])
+        transforms = estimate_fmllr(statistics)
+        kinds.update(kind.value for kind in transforms.kinds)
+        self.progress.log_determinant += frame_counts @ transforms.log_determinants
+        yield transform
+
+
+STAGES = (Monophones, Triphones, LdaMllt, SpeakerAdaptive)
