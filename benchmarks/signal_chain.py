@@ -93,7 +93,7 @@ def on_cpu() -> int:
     response = read_audio(data / "rooms/aachen/lecture/1.wav", RATE, channels=0)
     response = response[int(response.abs().argmax()) :][:RESPONSE_SAMPLES]
     street = RecordedNoise.read(data / "noise/street_cars.flac", RATE)
-    scene = Scene(Level.NORMALISED, Rooms({"lecture": response}, RATE), street, SNR)
+    scene = Scene(Level.normalised, Rooms({"lecture": response}, RATE), street, SNR)
     size = f"{CPU_UTTERANCES} × {SAMPLES / RATE} s"
 
     ours = measure(lambda: scene(batch, Partition.TRAIN), repeats=20)
@@ -105,7 +105,7 @@ def on_cpu() -> int:
         check_mixtures(ours.result.waveforms, peers[name].result, name)
     rows = [Comparison(f"Convolve and mix, {size}", ours, *peer, 2) for peer in peers.items()]
 
-    clean = Scene(Level.NORMALISED)(batch, Partition.TRAIN).waveforms
+    clean = Scene(Level.normalised)(batch, Partition.TRAIN).waveforms
     for name, waveforms in (("clean speech", clean), ("noisy speech", ours.result.waveforms)):
         ratemap = measure(lambda waveforms=waveforms: RATEMAP(waveforms, batch.lengths)[0])
         full_rate = measure(
@@ -123,7 +123,7 @@ def on_gpu(device: torch.device) -> int:
     response *= torch.logspace(0, -3, RESPONSE_SAMPLES)
     response[0] = 1
     noise = SpeechShapedNoise.fit(waveforms[:4], RATE)
-    scene = Scene(Level.NORMALISED, Rooms({"decay": response}, RATE), noise, SNR)
+    scene = Scene(Level.normalised, Rooms({"decay": response}, RATE), noise, SNR)
     batch, response = batch_of(waveforms).to(device), response.to(device)
     mixture = scene(batch, Partition.TRAIN)
     size = next_fast_len(SAMPLES + round(RINGING_SECONDS * RATE))

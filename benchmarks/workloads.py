@@ -99,7 +99,7 @@ def _shuffled(cuts: list[Cut]) -> list[Cut]:
 def _scene(training: list[Cut], snr: Decibels, seed: int) -> Scene:
     rate = FRONT_END.sampling_rate
     noise = SpeechShapedNoise.fit((load_waveform(cut, rate) for cut in training), rate)
-    return Scene(Level.NORMALISED, noise=noise, snr=snr, seed=seed)
+    return Scene(Level.normalised, noise=noise, snr=snr, seed=seed)
 
 
 def _as_recorded(cuts: list[Cut]) -> Iterator[_Spoken]:

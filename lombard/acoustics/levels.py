@@ -13,9 +13,9 @@ REFERENCE_RMS = 0.05
 class Level(Enum):
     """How loud an utterance is made, over its level span."""
 
-    NORMALISED = "normalised"  # REFERENCE_RMS: plain and compensated Lombard speech
-    LOMBARD = "lombard"  # REFERENCE_RMS times the utterance's Lombard gain
-    RECORDED = "recorded"  # as it is in its file
+    normalised = "normalised"  # REFERENCE_RMS: plain and compensated Lombard speech
+    lombard = "lombard"  # REFERENCE_RMS times the utterance's Lombard gain
+    recorded = "recorded"  # as it is in its file
 
 
 def noise_rms(snr: Decibels) -> float:

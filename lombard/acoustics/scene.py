@@ -82,7 +82,7 @@ class Scene:
     def _speech(self, batch: SpeechBatch, epoch: int) -> Tensor:
         if self.rooms is None:
             speech = batch.waveforms.clone()
-            if self.level is Level.RECORDED:
+            if self.level is Level.recorded:
                 return speech
         else:
             choices = self.rooms.draw(batch.utterances, f"room {self.seed} {epoch}")
@@ -91,11 +91,11 @@ class Scene:
 
     def _target(self, batch: SpeechBatch) -> Tensor | float:
         match self.level:
-            case Level.NORMALISED:
+            case Level.normalised:
                 return REFERENCE_RMS
-            case Level.LOMBARD:
+            case Level.lombard:
                 return REFERENCE_RMS * batch.lombard_gains
-            case Level.RECORDED:
+            case Level.recorded:
                 return rms(batch.waveforms, batch.lengths, batch.level_spans)
 
 

@@ -25,8 +25,8 @@ LEFT_OUT_FILE = "left_out.json"
 
 
 class Style(Enum):
-    PLAIN = "plain"
-    LOMBARD = "lombard"
+    plain = "plain"
+    lombard = "lombard"
 
 
 def fields_of(cut: Cut) -> dict[str, Any]:
@@ -113,18 +113,18 @@ class Utterance:
 
 
 def parse_style(text: str) -> Style:
-    return Style[_member_name(text, Style)]
+    return Style(_value(text, Style))
 
 
 def parse_split(text: str) -> Partition:
-    return Partition[_member_name(text, Partition)]
+    return Partition(_value(text, Partition))
 
 
-def _member_name(text: str, choices: type[Enum]) -> str:
-    name = str(text).upper()
-    if name not in choices.__members__:
-        raise ValueError(f"it must be {' or '.join(choices.__members__).lower()}")
-    return name
+def _value(text: str, choices: type[Enum]) -> str:
+    value, values = str(text).lower(), [choice.value for choice in choices]
+    if value not in values:
+        raise ValueError(f"it must be {' or '.join(values)}")
+    return value
 
 
 def _parse_span(span: Any, duration: Seconds) -> tuple[Seconds, Seconds]:

@@ -80,7 +80,7 @@ def load_batch(cuts: Sequence[Cut], sampling_rate: int) -> SpeechBatch:
 def _gain(utterance: Utterance) -> float:
     if utterance.lombard_gain is not None:
         return utterance.lombard_gain
-    if utterance.style is Style.LOMBARD:
+    if utterance.style is Style.lombard:
         # A default of 1 would quietly turn Lombard speech into compensated Lombard speech.
         raise InputError(f"{utterance.id} has no Lombard gain yet. Call `measure_corpus` first.")
     return 1.0

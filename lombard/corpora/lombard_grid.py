@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 FOLDER = "lombardgrid"
 SYNTHETIC_MARK = "SYNTHETIC.txt"
 SPEAKERS = tuple(f"s{number}" for number in range(2, 56))
-STYLES = {"p": Style.PLAIN, "l": Style.LOMBARD}
+STYLES = {"p": Style.plain, "l": Style.lombard}
 INDUCING_NOISE_LEVEL: Decibels = 80.0
 NAME = re.compile(
     r"(?P<prompted>(?P<speaker>s\d+)_(?P<style>[lp])_(?P<prompt>[a-z0-9]+))(_WRONG_(?P<spoken>.+))?"
@@ -91,7 +91,7 @@ def prepare_lombard_grid(
             "style": style.value,
             "session": sessions.get(name["prompted"], UNLISTED_SESSION),
             "pair": code,
-            "noise_level": INDUCING_NOISE_LEVEL if style is Style.LOMBARD else None,
+            "noise_level": INDUCING_NOISE_LEVEL if style is Style.lombard else None,
             "video_file": None if stem in UNDECODABLE_VIDEOS else videos.get(stem),
             "alignment_file": alignment,
             "synthetic": synthetic or None,

@@ -63,15 +63,15 @@ def lombard_gains(utterances: Sequence[Utterance], levels: Sequence[float]) -> l
     plain_of_speaker = defaultdict(list)
     for each, level in zip(utterances, levels, strict=True):
         in_session[each.speaker, each.channel, each.session, each.style].append(level)
-        if each.style is Style.PLAIN:
+        if each.style is Style.plain:
             plain_of_speaker[each.speaker, each.channel].append(level)
 
     gains: dict[tuple[object, ...], float] = {}
     without_plain = set()
     for (speaker, channel, session, style), session_levels in in_session.items():
-        if style is not Style.LOMBARD:
+        if style is not Style.lombard:
             continue
-        plain = in_session.get((speaker, channel, session, Style.PLAIN))
+        plain = in_session.get((speaker, channel, session, Style.plain))
         if plain := plain or plain_of_speaker[speaker, channel]:
             gains[speaker, channel, session, style] = fmean(session_levels) / fmean(plain)
         else:

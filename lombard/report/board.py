@@ -1,4 +1,4 @@
-"""Accuracy, hyperparameters and examples for TensorBoard.
+"""Accuracy, training curves, hyperparameters and examples for TensorBoard.
 
 Event files are written whole and replace their predecessors, so a rerun adds no second copy.
 """
@@ -7,7 +7,7 @@ import io
 import math
 import shutil
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote
@@ -54,6 +54,20 @@ def log_accuracy(folder: Path, info: RunInfo, summary: pd.DataFrame) -> None:
         run = root / f"train={quote(train, safe='')},test={quote(test, safe='')}"
         # A TensorBoard that is already running only notices a file with a new name.
         _write_events(run / f"events.out.tfevents.{time.time_ns()}", values)
+
+
+def log_curves(
+    folder: Path, system: str, curves: Mapping[str, Sequence[float]], synthetic: bool
+) -> None:
+    """Log one system's training. Every system has the same tags, so their curves overlay."""
+    _write_events(
+        folder / _BOARD / "training" / quote(system, safe="=,") / "events.out.tfevents.curves",
+        (
+            (step, Summary.Value(tag=f"{speech_label(synthetic)}, {name}", simple_value=value))
+            for name, curve in curves.items()
+            for step, value in enumerate(curve, start=1)
+        ),
+    )
 
 
 def log_example(

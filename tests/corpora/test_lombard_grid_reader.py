@@ -47,8 +47,8 @@ def part(tree, tmp_path):
 
 def test_the_published_names_give_5371_cuts_and_19_left_out(corpus, real_data):
     assert Counter(each.style for each in corpus.utterances) == {
-        Style.LOMBARD: 2688,
-        Style.PLAIN: 2683,
+        Style.lombard: 2688,
+        Style.plain: 2683,
     }
     bad = {name for name in real_names(real_data) if "#" in name} | {"s14_1_50_15_r_prwr3a"}
     assert len(bad) == 19
@@ -57,8 +57,8 @@ def test_the_published_names_give_5371_cuts_and_19_left_out(corpus, real_data):
     assert not corpus.synthetic
     assert {each.gender for each in corpus.utterances} == {None}
     assert {(each.style, each.noise_level) for each in corpus.utterances} == {
-        (Style.LOMBARD, 80.0),
-        (Style.PLAIN, None),
+        (Style.lombard, 80.0),
+        (Style.plain, None),
     }
 
 
@@ -103,7 +103,7 @@ def test_every_speaker_has_two_sessions_with_both_styles(corpus):
     counts = Counter((each.speaker, each.session, each.style) for each in corpus.utterances)
     assert len(counts) == 54 * 2 * 2
     assert max(counts.values()) == 30
-    assert (counts["s31", "1", Style.LOMBARD], counts["s31", "1", Style.PLAIN]) == (20, 30)
+    assert (counts["s31", "1", Style.lombard], counts["s31", "1", Style.plain]) == (20, 30)
 
 
 @pytest.mark.parametrize("folds", [50, 2])

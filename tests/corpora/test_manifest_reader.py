@@ -86,7 +86,7 @@ def test_each_supervision_becomes_a_cut(tmp_path, samples, recording, given):
     assert (first.speaker, first.gender, first.style, first.session) == (
         "ann",
         "f",
-        Style.LOMBARD,
+        Style.lombard,
         "1",
     )
     assert list(corpus.left_out) == ["d"]

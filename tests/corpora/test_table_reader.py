@@ -27,7 +27,7 @@ def test_every_column(tmp_path, monkeypatch):
             words=("hello", "world"),
             duration=0.25,
             gender="f",
-            style=Style.LOMBARD,
+            style=Style.lombard,
             session="2",
             pair="p1",
             split=Partition.TEST,

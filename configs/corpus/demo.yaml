@@ -1,0 +1,8 @@
+# @package _global_
+# Synthetic speech, with a study small enough for a few minutes on two cores.
+corpus:
+  name: demo
+default_folds: 3
+model:
+  gaussians: 1000
+  mono_gaussians: 500

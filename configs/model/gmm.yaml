@@ -1,0 +1,1 @@
+# The four-stage GMM-HMM recipe, with the defaults in lombard/training/options.py.

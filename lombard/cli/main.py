@@ -1,0 +1,156 @@
+"""The `lombard` command. Each imports its work when called, so that `--help` is quick."""
+
+import sys
+from collections.abc import Sequence
+from enum import Enum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lombard import __version__
+from lombard.errors import InputError, WorkerError
+from lombard.files import DEFAULT_ENCODING
+
+app = typer.Typer(
+    help="How will a speech recogniser do in real noise and rooms?",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+Model = Annotated[Path, typer.Argument(help="A folder under a run's models/.")]
+Files = Annotated[list[Path], typer.Argument(help="Sound files of one utterance each.")]
+Lexicon = Annotated[str | None, typer.Option(help="Pronunciations of words that the model lacks.")]
+Encoding = Annotated[str, typer.Option(help="The encoding of the text files that are read.")]
+Device = Annotated[str, typer.Option(help="cpu or cuda.")]
+
+
+class TimingFormat(Enum):
+    textgrid = "textgrid"
+    ctm = "ctm"
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else list(arguments)
+    try:
+        if arguments == ["--version"]:
+            print(f"lombard {__version__}")
+        elif arguments[:1] == ["train"]:
+            from lombard.cli.train import train
+
+            train(arguments[1:])
+        else:
+            app(arguments, prog_name="lombard")
+    except (InputError, WorkerError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)
+    except KeyboardInterrupt:
+        print("Stopped. The same command goes on from what was finished.", file=sys.stderr)
+        sys.exit(130)
+
+
+@app.command("train")
+def train_help() -> None:
+    """Run a study: `lombard train +experiment=NAME [setting=value ...]`."""
+    main(["train", "--help"])
+
+
+@app.command()
+def prepare(
+    corpus: Annotated[str, typer.Argument(help="lombard_grid, grid, table, manifest or demo.")],
+    root: Annotated[Path, typer.Argument(help="The corpus; for demo, where to put its audio.")],
+    out: Annotated[Path, typer.Argument(help="The folder for cuts.jsonl.gz.")],
+    test_list: Annotated[str | None, typer.Option(help="The utterances to test on.")] = None,
+    download: Annotated[bool, typer.Option(help="lombard_grid: fetch what is missing.")] = False,
+    genders: Annotated[str | None, typer.Option(help="lombard_grid: a table of genders.")] = None,
+    trim: Annotated[bool, typer.Option(help="grid: cut to the words ±200 ms.")] = False,
+    allow_commands: Annotated[bool, typer.Option(help="manifest: run its pipes.")] = False,
+    encoding: Encoding = DEFAULT_ENCODING,
+) -> None:
+    """Check every recording of a corpus, and write it as a Lhotse manifest."""
+    from lombard.corpora.corpus import CUTS_FILE
+    from lombard.corpora.sources import CorpusName, CorpusSource, prepare_corpus
+    from lombard.report.wording import printable, speech_label
+
+    if corpus not in CorpusName.__members__:
+        raise InputError(
+            f"There is no corpus `{corpus}`. Choose from: {', '.join(CorpusName.__members__)}."
+        )
+    source = CorpusSource(
+        CorpusName[corpus],
+        None if corpus == CorpusName.demo.name else str(root),
+        test_list,
+        download=download,
+        genders=genders,
+        trim=trim,
+        allow_commands=allow_commands,
+    )
+    prepared = prepare_corpus(source, demo_root=root, encoding=encoding)
+    prepared.write(out)
+    for name, reason in prepared.left_out.items():
+        print(printable(f"Left out {name}: {reason}"))
+    print(
+        f"{len(prepared.cuts):,} cuts of {speech_label(prepared.synthetic)} are in "
+        f"{out / CUTS_FILE}; {len(prepared.left_out)} left out."
+    )
+
+
+@app.command()
+def transcribe(
+    model: Model,
+    files: Files,
+    grammar: Annotated[Path | None, typer.Option(help="Patterns, in place of the model's.")] = None,
+    lexicon: Lexicon = None,
+    encoding: Encoding = DEFAULT_ENCODING,
+    device: Device = "cpu",
+) -> None:
+    """Print each file's name, a tab, and the words recognised in it."""
+    from lombard.cli.recognition import transcribe
+
+    transcribe(model, files, grammar, lexicon, encoding, device)
+
+
+@app.command()
+def align(
+    model: Model,
+    files: Files,
+    text: Annotated[
+        str | None,
+        typer.Option(help="What is said. By default, the .txt or .lab beside each file."),
+    ] = None,
+    out: Annotated[Path | None, typer.Option(help="A folder. Without it, CTM is printed.")] = None,
+    format: Annotated[
+        TimingFormat | None, typer.Option(help="textgrid, if there is a folder.")
+    ] = None,
+    overwrite: Annotated[bool, typer.Option(help="Replace files that are in the folder.")] = False,
+    lexicon: Lexicon = None,
+    encoding: Encoding = DEFAULT_ENCODING,
+    device: Device = "cpu",
+) -> None:
+    """Find when each word and phone of a known text is said."""
+    from lombard.cli.recognition import align
+
+    textgrid = format is TimingFormat.textgrid or (format is None and out is not None)
+    align(model, files, text, out, textgrid, overwrite, lexicon, encoding, device)
+
+
+@app.command()
+def report(
+    runs: Annotated[list[Path], typer.Argument(help="A run's folder, or the shards of one study.")],
+    out: Annotated[Path | None, typer.Option(help="Where to merge several shards.")] = None,
+) -> None:
+    """Write a run's summary and report again from its results, merging shards first."""
+    from rich.console import Console
+
+    from lombard.report.build import REPORT_FILE, write_report
+    from lombard.report.merge import merge_runs
+    from lombard.report.run import RunInfo
+    from lombard.report.terminal import print_summary
+
+    if out is None and len(runs) > 1:
+        raise InputError("Several runs are merged into one folder. Name it with `--out FOLDER`.")
+    folder = out or runs[0]
+    info = RunInfo.read(folder) if out is None else merge_runs(runs, out)
+    print_summary(info, write_report(folder), Console())
+    print(f"Report: {folder / REPORT_FILE}")

@@ -1,0 +1,81 @@
+"""From Hydra's configuration to typed settings, with a remedy for each way to get it wrong."""
+
+import difflib
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, cast
+
+from hydra import compose, initialize_config_module
+from hydra.core.config_store import ConfigStore
+from hydra.errors import HydraException, MissingConfigException, OverrideParseException
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import ConfigAttributeError, ConfigKeyError, OmegaConfBaseException
+
+from lombard.errors import InputError
+from lombard.report.wording import flat_settings
+from lombard.study.settings import Settings
+
+CONFIG_MODULE, CONFIG_NAME = "lombard.configs", "train"
+
+
+def _schema() -> DictConfig:
+    schema = OmegaConf.structured(Settings)
+    # OmegaConf makes the nodes of frozen dataclasses read-only.
+    for node in (schema.front_end, schema.front_end.ratemap):
+        OmegaConf.set_readonly(node, False)
+    return schema
+
+
+ConfigStore.instance().store(name="settings", node=_schema())
+
+
+def load_settings(overrides: Sequence[str]) -> Settings:
+    """The settings that `python train.py` would use with these arguments."""
+    with plain_errors(), initialize_config_module(CONFIG_MODULE, version_base="1.3"):
+        return typed_settings(compose(CONFIG_NAME, list(overrides)))
+
+
+def typed_settings(config: DictConfig) -> Settings:
+    """Checked afresh against the schema, because Hydra's `+name=` adds a key that is not in it."""
+    with plain_errors():
+        given = OmegaConf.to_container(config, resolve=True, enum_to_str=True)
+        return cast(Settings, OmegaConf.to_object(OmegaConf.merge(_schema(), given or {})))
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """Turn what Hydra and OmegaConf raise for a user's mistake into an `InputError`."""
+    try:
+        yield
+    except (HydraException, OmegaConfBaseException) as error:
+        raise InputError(_explain(error)) from error
+
+
+def _explain(error: Exception) -> str:
+    first_line = str(error).partition("\n")[0].rstrip(".")
+    if isinstance(error, OverrideParseException):
+        return (
+            f"Cannot read the argument {error.override!r} ({first_line}). Write name=value, and "
+            "quote a value with spaces or other signs twice: \"corpus.root='My data (2)'\"."
+        )
+    if isinstance(error, MissingConfigException) and error.options:
+        return f"There is no `{error.missing_cfg_file}`. Choose from: {', '.join(error.options)}."
+    if "Could not override 'experiment'" in first_line:
+        return "An experiment is chosen with a plus sign, as in +experiment=lombard_matched."
+    cause: Any = error.__cause__ if isinstance(error, HydraException) and error.__cause__ else error
+    overridden = re.search(r"Could not override '([^']+)'", first_line)
+    if overridden or isinstance(cause, ConfigKeyError | ConfigAttributeError):
+        name = overridden[1] if overridden else cause.full_key
+        known = list(flat_settings(cast(dict, OmegaConf.to_container(_schema()))))
+        by_end = [each for each in known if each.endswith(f".{name}")]
+        close = by_end or difflib.get_close_matches(name, known, n=3)
+        advice = f"Did you mean {' or '.join(close)}?" if close else "`--help` lists the settings."
+        return f"There is no setting `{name}`. {advice}"
+    if isinstance(cause, OmegaConfBaseException):
+        fault = str(cause).partition("\n")[0].rstrip(".")
+        return (
+            f"`{cause.full_key or first_line}` cannot take that value: {fault}. A list goes in "
+            "brackets, as in snrs=[0], and `--help` shows every default."
+        )
+    return f"{error}"

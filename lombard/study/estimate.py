@@ -1,0 +1,59 @@
+"""What a study will cost: the answer to `dry_run=true`."""
+
+import torch
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from lombard.report.wording import snr_label, speech_label
+from lombard.study.processes import count_processes
+from lombard.study.study import Study, System
+
+# Seconds on one core of the machine in docs/performance.md.
+_PER_SYSTEM, _PER_FRAME, _PER_FRAME_AND_GAUSSIAN = 2.0, 2.4e-5, 1.6e-9
+_PER_SECOND_EXTRACTED = 1.5e-3
+_BYTES_PER_PARAMETER = 4
+
+
+def print_estimate(study: Study, console: Console) -> None:
+    """List the systems by condition and SNR, with the time and disk that the rest will take."""
+    table = Table("train", "SNR", "test", "systems", "to train", "utterances each", box=None)
+    groups: dict[tuple[str, float], list[System]] = {}
+    for system in study.systems:
+        groups.setdefault((system.condition, system.snr), []).append(system)
+    for (condition, snr), systems in groups.items():
+        tests = dict.fromkeys(trial.condition for system in systems for trial in system.trials)
+        counts = (
+            len(systems),
+            sum(not system.is_trained() for system in systems),
+            round(sum(len(system.utterances) for system in systems) / len(systems)),
+        )
+        table.add_row(condition, snr_label(snr), ", ".join(tests), *map(str, counts))
+    untrained = [system for system in study.systems if not system.is_trained()]
+    extractions, model = study.pending_extractions(), study.settings.model
+    per_frame = _PER_FRAME + _PER_FRAME_AND_GAUSSIAN * model.gaussians
+    speech = sum(each.duration for system in untrained for each in system.utterances)
+    seconds = _PER_SYSTEM * len(untrained)
+    seconds += per_frame * speech / study.settings.front_end.ratemap.frame_shift
+    seconds += _PER_SECOND_EXTRACTED * sum(each.seconds for each in extractions)
+    # Means and variances, for the first pass and the second.
+    size = len(untrained) * 4 * model.gaussians * model.dimension * _BYTES_PER_PARAMETER
+    size += sum(each.size for each in extractions)
+    cores = torch.get_num_threads()
+    console.print(
+        Text(f"{study.settings.experiment.title} ({speech_label(study.corpus.synthetic)})")
+    )
+    console.print(table)
+    console.print(
+        Text(
+            f"{len(study.systems)} systems, {len(untrained)} still to train, in "
+            f"{count_processes(study)} process(es) on {study.device_type}.\n"
+            f"Time: roughly {_duration(seconds / cores)} on {cores} recent CPU cores. "
+            f"Disk: up to {size / 1e9:.2g} GB more in {study.settings.cache_dir}.\n"
+            "This was a dry run: nothing was trained."
+        )
+    )
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds / 3600:.1f} hours" if seconds > 5400 else f"{seconds / 60:.1f} minutes"

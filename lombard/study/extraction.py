@@ -1,0 +1,93 @@
+"""Simulate and extract a condition once, into a file from which every fold reads its share."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import torch
+from lhotse import CutSet
+from lhotse.cut import Cut
+from lhotse.dataset import SimpleCutSampler
+
+from lombard.acoustics.noise import Partition
+from lombard.acoustics.scene import Scene
+from lombard.corpora.loading import load_batch
+from lombard.features.frames import Frames
+from lombard.features.front_end import FrontEnd
+from lombard.files import atomic_write
+
+_SECONDS_AT_ONCE = {"cpu": 80.0, "cuda": 800.0}
+_FLOAT_BYTES = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Extraction:
+    """`path` holds float32 frames end to end, and its index, written last, says whose they are."""
+
+    cuts: Sequence[Cut]
+    scene: Scene
+    partition: Partition
+    front_end: FrontEnd
+    path: Path
+
+    @property
+    def seconds(self) -> float:
+        return sum(cut.duration for cut in self.cuts)
+
+    @property
+    def size(self) -> int:
+        """In bytes, roughly."""
+        return round(self.seconds / self.front_end.ratemap.frame_shift) * self._frame_bytes
+
+    def is_done(self) -> bool:
+        return self._index_path.is_file() and self.path.is_file()
+
+    def run(self, device: torch.device, advance: Callable[[float], None]) -> None:
+        """`advance` is told the seconds of speech in each batch."""
+        by_length = CutSet.from_cuts(sorted(self.cuts, key=lambda cut: -cut.duration))
+        # The rank is given, or Lhotse would split the cuts among a DDP group and pad with copies.
+        sampler = SimpleCutSampler(
+            by_length, max_duration=_SECONDS_AT_ONCE[device.type], world_size=1, rank=0
+        )
+        index, written = {}, 0
+        self._index_path.unlink(missing_ok=True)
+        with atomic_write(self.path) as partial, partial.open("wb") as file:
+            for cuts in sampler:
+                batch = load_batch(list(cuts), self.front_end.ratemap.sampling_rate).to(device)
+                mixture = self.scene(batch, self.partition)
+                frames = self.front_end(mixture.waveforms, mixture.lengths)
+                frames.values.cpu().numpy().tofile(file)
+                for name, length in zip(batch.utterances, frames.lengths.tolist(), strict=True):
+                    index[name], written = (written, length), written + length
+                advance(sum(cut.duration for cut in cuts))
+        with atomic_write(self._index_path) as partial:
+            partial.write_text(json.dumps(index), encoding="utf-8")
+
+    def length(self, utterance: str) -> int:
+        return self._index[utterance][1]
+
+    def read(self, utterances: Sequence[str]) -> Frames:
+        lengths = torch.tensor([self.length(name) for name in utterances], dtype=torch.int64)
+        shape = (int(lengths.sum()), self.front_end.ratemap.dimension)
+        frames = Frames(torch.from_numpy(np.empty(shape, np.float32)), lengths)
+        with self.path.open("rb", buffering=0) as file:
+            for name, own in zip(utterances, frames.split(), strict=True):
+                file.seek(self._index[name][0] * self._frame_bytes)
+                if file.readinto(own.numpy().data) != own.nbytes:
+                    raise OSError(f"The cached {self.path} is truncated. Delete it and run again.")
+        return frames
+
+    @property
+    def _frame_bytes(self) -> int:
+        return _FLOAT_BYTES * self.front_end.ratemap.dimension
+
+    @property
+    def _index_path(self) -> Path:
+        return self.path.with_suffix(".json")
+
+    @cached_property
+    def _index(self) -> dict[str, tuple[int, int]]:
+        return json.loads(self._index_path.read_text(encoding="utf-8"))

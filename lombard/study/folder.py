@@ -1,0 +1,123 @@
+"""A run's folder: where it is, what becomes of an earlier run in it, and what is written there."""
+
+import contextlib
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from omegaconf import OmegaConf
+
+from lombard.corpora.files import absolute
+from lombard.corpora.loading import load_batch
+from lombard.errors import InputError
+from lombard.files import atomic_write
+from lombard.report.board import log_curves, log_example
+from lombard.report.build import REPORT_FILE, SUMMARY_FILE
+from lombard.report.run import RESULTS_FILE, RUN_FILE, RunInfo, write_results
+from lombard.report.wording import snr_label
+from lombard.study.outcome import gather, plain_settings
+from lombard.study.study import Study, System
+from lombard.training.saving import PARAMETERS_FILE, read_record, write_description
+
+CONFIG_FILE, MODELS, EARLIER = "config.yaml", "models", "earlier"
+# The run's own file comes last: while it is there, an interrupted move is taken up again.
+_OUTPUTS = (RESULTS_FILE, SUMMARY_FILE, REPORT_FILE, CONFIG_FILE, MODELS, "tensorboard", RUN_FILE)
+
+
+def run_folder(study: Study, one_of_many: bool = False) -> Path:
+    """`output_dir` itself; or, if several runs may be given it or there is none, a subfolder."""
+    settings = study.settings
+    if settings.output_dir is not None and not one_of_many and settings.shards == 1:
+        return absolute(settings.output_dir)
+    name = f"{settings.experiment.name}-{settings.corpus.name.name}-{study.fingerprint[:8]}"
+    if settings.shards > 1:
+        name += f"-shard{settings.shard}of{settings.shards}"
+    return absolute(settings.output_dir or "runs") / name
+
+
+@contextlib.contextmanager
+def occupy(folder: Path, study: Study, command: str) -> Iterator[None]:
+    """Keep other runs out of the folder. Another study's files move to `earlier/`."""
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / ".lock", timeout=0)
+    try:
+        lock.acquire()
+    except Timeout as error:
+        raise InputError(
+            f"Another run is writing to {folder}. Choose another `output_dir`."
+        ) from error
+    try:
+        _make_room(folder, study.fingerprint)
+        if not (folder / RUN_FILE).exists():
+            gather(study, [], command)[0].write(folder)
+        with atomic_write(folder / CONFIG_FILE) as partial:
+            OmegaConf.save(plain_settings(study), partial)
+        yield
+    finally:
+        lock.release()
+
+
+def _make_room(folder: Path, fingerprint: str) -> None:
+    present = [name for name in _OUTPUTS if (folder / name).exists()]
+    if present and RUN_FILE not in present:
+        raise InputError(
+            f"{folder} is not a run's folder, and a run would replace its {', '.join(present)}. "
+            "Choose another `output_dir`."
+        )
+    if not present or (earlier := RunInfo.read(folder).fingerprint) == fingerprint:
+        return
+    archive, copy = folder / EARLIER / earlier[:8], 1
+    while (archive / RUN_FILE).exists():
+        copy += 1
+        archive = archive.with_name(f"{earlier[:8]}-{copy}")
+    archive.mkdir(parents=True, exist_ok=True)
+    for name in present:
+        (folder / name).rename(archive / name)
+
+
+def write_finished(folder: Path, study: Study, command: str) -> RunInfo | None:
+    """Write the rows, recognisers and curves of the finished systems, if that loses nothing."""
+    finished = [system for system in study.systems if system.is_done()]
+    if not finished or len(finished) < len(RunInfo.read(folder).finished_systems):
+        return None
+    info, results = gather(study, finished, command)
+    write_results(folder, results)
+    info.write(folder)
+    settings, task = study.settings, study.task
+    for system in finished:
+        own = folder / MODELS / system.name
+        _link(system.path, own / PARAMETERS_FILE)
+        lexicon, weight = task.vocabulary.lexicon, settings.grammar_weight
+        write_description(own, settings.front_end, lexicon, task.grammar, weight, info.synthetic)
+        name = f"train={system.condition},snr={snr_label(system.snr)},fold={system.fold}"
+        log_curves(
+            folder, name.replace(" ", ""), read_record(system.path)["curves"], info.synthetic
+        )
+    _log_examples(folder, finished, info.synthetic)
+    return info
+
+
+def _link(cached: Path, path: Path) -> None:
+    """A second name for the cached file, so that a large study's models take their space once."""
+    if path.exists() and path.samefile(cached):
+        return
+    with atomic_write(path) as partial:
+        try:
+            os.link(cached, partial)
+        except OSError:
+            shutil.copyfile(cached, partial)
+
+
+def _log_examples(folder: Path, systems: Sequence[System], synthetic: bool) -> None:
+    heard = {(t.condition, system.snr): t.features for system in systems for t in system.trials}
+    for (condition, snr), features in heard.items():
+        ratemap = features.front_end.ratemap
+        mixture = features.scene(
+            load_batch(features.cuts[:1], ratemap.sampling_rate), features.partition
+        )
+        (frames,), _ = ratemap(mixture.waveforms, mixture.lengths)
+        if len(frames):
+            waveform = mixture.waveforms[0]
+            log_example(folder, condition, snr, waveform, frames, ratemap.sampling_rate, synthetic)

@@ -1,0 +1,132 @@
+"""All that a user can set for a study. Hydra matches enums by name, so those are lower case."""
+
+import math
+import re
+from dataclasses import dataclass, field
+from enum import Enum
+
+from lombard.acoustics.levels import Level
+from lombard.corpora.corpus import Style
+from lombard.corpora.sources import CorpusName, CorpusSource
+from lombard.errors import InputError, require_between
+from lombard.features.front_end import FrontEnd
+from lombard.files import DEFAULT_ENCODING
+from lombard.search.decode import Search
+from lombard.training.data import OVERHEAD_BYTES
+from lombard.training.options import GmmOptions
+from lombard.training.recipe import DEFAULT_MEMORY_GB
+from lombard.training.recogniser import GRAMMAR_WEIGHT
+
+AUTO = "auto"
+SPEECH_SHAPED = "speech_shaped"
+_LEAST_MEMORY_GB = OVERHEAD_BYTES / 1e9 + 0.2
+
+
+class Accelerator(Enum):
+    auto = "auto"
+    cpu = "cpu"
+    cuda = "cuda"
+
+
+class Parallel(Enum):
+    systems = "systems"  # Each process trains whole systems.
+    ddp = "ddp"  # All the processes train each system together.
+
+
+@dataclass
+class Condition:
+    """Which utterances (all, without a style), and how loud they are made."""
+
+    style: Style | None = None
+    level: Level = Level.normalised
+
+
+@dataclass
+class PublishedTable:
+    """A paper's figures on `corpus`: by training condition and test condition, one for each SNR."""
+
+    source: str = ""
+    corpus: CorpusName | None = None
+    snrs: list[float] = field(default_factory=list)
+    accuracies: dict[str, dict[str, list[float]]] = field(default_factory=dict)
+    protocol: dict[str, str] = field(default_factory=dict)  # The paper's value of each setting.
+
+
+@dataclass
+class Experiment:
+    """`systems` gives, for each condition that is trained on, the conditions to test on."""
+
+    name: str = "study"
+    title: str = ""
+    conditions: dict[str, Condition] = field(default_factory=dict)
+    systems: dict[str, list[str]] = field(default_factory=dict)
+    published: PublishedTable = field(default_factory=PublishedTable)
+
+    def __post_init__(self) -> None:
+        for name in (self.name, *self.conditions):
+            if not re.fullmatch(r"\w[\w.+-]*", name):
+                raise InputError(
+                    f"{name!r} cannot name a folder. Name experiments and conditions with letters, "
+                    "digits and _ . + - only."
+                )
+        for train, tests in self.systems.items():
+            if unknown := sorted({train, *tests} - set(self.conditions)):
+                raise InputError(
+                    f"`experiment.systems` names {', '.join(unknown)}, but the conditions are "
+                    f"{', '.join(self.conditions)}. Define it in `experiment.conditions`."
+                )
+
+
+@dataclass
+class Hardware:
+    accelerator: Accelerator = Accelerator.auto
+    devices: int = 1  # GPUs, or processes that share the CPU's cores.
+    systems_per_device: int | None = None  # By default 1 on a CPU and 4 on a GPU.
+
+    def __post_init__(self) -> None:
+        require_between("trainer.devices", self.devices, 1, 256)
+        if self.systems_per_device is not None:
+            require_between("trainer.systems_per_device", self.systems_per_device, 1, 64)
+
+
+@dataclass
+class Settings:
+    experiment: Experiment = field(default_factory=Experiment)
+    corpus: CorpusSource = field(default_factory=CorpusSource)
+    front_end: FrontEnd = field(default_factory=FrontEnd)
+    model: GmmOptions = field(default_factory=GmmOptions)
+    snrs: list[float] = field(default_factory=lambda: [math.inf])
+    noise: str = SPEECH_SHAPED  # Or a recording, or a folder of them.
+    rooms: str | None = None  # An impulse response, or a folder of them.
+    lexicon: str = AUTO
+    grammar: str = AUTO
+    grammar_weight: float = GRAMMAR_WEIGHT
+    encoding: str = DEFAULT_ENCODING  # Of the user's text files.
+    folds: int | None = None  # Without it: the corpus's split, or else `default_folds`.
+    default_folds: int = 5
+    seed: int = 0
+    search: Search = Search.builtin
+    trainer: Hardware = field(default_factory=Hardware)
+    parallel: Parallel = Parallel.systems
+    memory_gb: float = DEFAULT_MEMORY_GB  # For each process.
+    shards: int = 1
+    shard: int = 0
+    output_dir: str | None = None
+    cache_dir: str = "data/cache"
+    dry_run: bool = False
+
+    def __post_init__(self) -> None:
+        if not self.experiment.systems or not all(self.experiment.systems.values()):
+            raise InputError(
+                "No experiment says what to train and test. Add +experiment=lombard_matched, "
+                "+experiment=lombard_mismatched or +experiment=baseline."
+            )
+        if not self.snrs or len(set(self.snrs)) < len(self.snrs):
+            raise InputError(f"`snrs` is {self.snrs}. List each SNR once, as in snrs=[-6,0,inf].")
+        if self.folds is not None and self.corpus.test_list is not None:
+            raise InputError("`folds` and `corpus.test_list` both say what to test. Give only one.")
+        require_between("grammar_weight", self.grammar_weight, 0, 1000)
+        require_between("seed", self.seed, 0, 2**31)
+        require_between("memory_gb", self.memory_gb, _LEAST_MEMORY_GB, 1e5)
+        require_between("shards", self.shards, 1, 1e5)
+        require_between("shard", self.shard, 0, self.shards - 1)

@@ -1,0 +1,86 @@
+"""A planned study: its systems and their tests, each with its place in the cache."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from lombard.corpora.corpus import Corpus, Utterance
+from lombard.report.wording import snr_label
+from lombard.study.extraction import Extraction
+from lombard.study.keys import key_of
+from lombard.study.settings import Settings
+from lombard.study.task import Task
+from lombard.units import Decibels
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """One system's test in one condition. `path` will hold what it heard."""
+
+    condition: str
+    utterances: tuple[Utterance, ...]
+    features: Extraction
+    path: Path
+
+
+@dataclass(frozen=True, eq=False)
+class System:
+    """`path` will hold the parameters. `dry` is the speech from which training starts."""
+
+    condition: str
+    snr: Decibels
+    fold: int
+    utterances: tuple[Utterance, ...]
+    features: Extraction
+    dry: Extraction
+    path: Path
+    trials: tuple[Trial, ...]
+
+    @property
+    def name(self) -> str:
+        return f"{self.condition}_{snr_label(self.snr).replace(' ', '')}_fold{self.fold}"
+
+    def is_trained(self) -> bool:
+        return self.path.is_file()
+
+    def is_done(self) -> bool:
+        return self.is_trained() and all(trial.path.is_file() for trial in self.trials)
+
+    def needs(self) -> Iterator[Extraction]:
+        """The features that the work still to be done will read."""
+        if not self.is_trained():
+            yield from (self.dry, self.features)
+        yield from (trial.features for trial in self.trials if not trial.path.is_file())
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    settings: Settings
+    corpus: Corpus
+    task: Task
+    device_type: str
+    folds: int | None  # None for a fixed split.
+    all_systems: tuple[System, ...]
+
+    @property
+    def systems(self) -> tuple[System, ...]:
+        """Those of this shard. Neighbours share features, so a shard is one run of them."""
+        count, shard, shards = len(self.all_systems), self.settings.shard, self.settings.shards
+        return self.all_systems[count * shard // shards : count * (shard + 1) // shards]
+
+    @property
+    def fingerprint(self) -> str:
+        """The same for two studies just when they must give the same rows."""
+        return key_of(
+            self.settings.experiment.name,
+            self.corpus.synthetic,
+            [(each.id, each.speaker, each.words) for each in self.corpus.utterances],
+            [
+                (system.name, [(trial.condition, trial.path.name) for trial in system.trials])
+                for system in self.all_systems
+            ],
+        )
+
+    def pending_extractions(self) -> list[Extraction]:
+        needed = dict.fromkeys(each for system in self.systems for each in system.needs())
+        return [extraction for extraction in needed if not extraction.is_done()]
