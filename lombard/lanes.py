@@ -14,7 +14,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 LANES = 16
-_INTEGER = ir.IntType(32)
+_INTEGER, _LONG = ir.IntType(32), ir.IntType(64)
 _FLOATS, _INTEGERS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(_INTEGER, LANES)
 _MANTISSA_BITS, _EXPONENT_BIAS = 23, 127
 
@@ -38,8 +38,7 @@ def splat(typing: Any, value: Any) -> Any:
     """The same number in every lane."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        first = builder.insert_element(_FLOATS(None), arguments[0], _INTEGER(0))
-        return builder.shuffle_vector(first, first, _INTEGERS(None))
+        return _splat(builder, arguments[0])
 
     return _lanes(types.float32), build
 
@@ -59,9 +58,8 @@ def broadcast(typing: Any, array: Any, index: Any) -> Any:
     """The value at flat `index` of a contiguous float32 array, in every lane."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        value = builder.load(_address(context, builder, array, arguments, ir.FloatType()))
-        first = builder.insert_element(_FLOATS(None), value, _INTEGER(0))
-        return builder.shuffle_vector(first, first, _INTEGERS(None))
+        address = _address(context, builder, array, arguments, ir.FloatType())
+        return _splat(builder, builder.load(address))
 
     return _lanes(array, types.int64), build
 
@@ -87,6 +85,73 @@ def add_to_doubles(typing: Any, array: Any, index: Any, lanes: Any) -> Any:
         builder.store(total, address, align=8)
 
     return types.void(array, types.int64, _lanes), build
+
+
+@intrinsic(prefer_literal=True)
+def add_powers(
+    typing: Any, sums: Any, squares: Any, index: Any, values: Any,
+    starts: Any, weights: Any, count: Any, shift: Any, width: Any,
+) -> Any:  # fmt: skip
+    """Add Σ w x and Σ w x², in float64, to a constant `width` of values from `index + shift` on.
+
+    The sum is over `count` rows, with x from `starts[i] + shift` on and w = `weights[i]`.
+    `width` is 1 or a multiple of 8.
+    """
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        def address(which: int, place: Any, pointee: Any, part: int = 0) -> Any:
+            pair = (arguments[which], builder.add(place, _LONG(part)))
+            return _address(context, builder, signature.args[which], pair, pointee)
+
+        size = min(width.literal_value, LANES // 2)
+        parts, home = range(0, width.literal_value, size), builder.add(arguments[2], arguments[7])
+        floats, doubles = (ir.VectorType(kind, size) for kind in (ir.FloatType(), ir.DoubleType()))
+        homes = [address(which, home, doubles, part) for part in parts for which in (0, 1)]
+        totals = [cgutils.alloca_once_value(builder, builder.load(at, align=8)) for at in homes]
+        with cgutils.for_range(builder, arguments[6]) as loop:
+            start = builder.add(builder.load(address(4, loop.index, _LONG)), arguments[7])
+            weight = _splat(builder, builder.load(address(5, loop.index, ir.DoubleType())), size)
+            for part, first, second in zip(parts, totals[::2], totals[1::2], strict=True):
+                x = builder.fpext(builder.load(address(3, start, floats, part), align=4), doubles)
+                weighted = builder.fmul(weight, x)
+                square = builder.fmul(weighted, x, flags=["contract"])
+                builder.store(builder.fadd(builder.load(first), weighted), first)
+                builder.store(
+                    builder.fadd(builder.load(second), square, flags=["contract"]), second
+                )
+        for total, at in zip(totals, homes, strict=True):
+            builder.store(builder.load(total), at, align=8)
+
+    long = types.int64
+    return types.void(sums, squares, long, values, starts, weights, long, long, width), build
+
+
+@intrinsic
+def transpose(
+    typing: Any, array: Any, index: Any, values: Any, starts: Any, first: Any, shift: Any
+) -> Any:
+    """Load vectors at `starts[first + i] + shift`, and store them from `index` on as columns."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        rows = []
+        for row in range(LANES):
+            at = builder.add(arguments[4], _LONG(row))
+            start = builder.load(_address(context, builder, starts, (arguments[3], at), _LONG))
+            place = (arguments[2], builder.add(start, arguments[5]))
+            rows.append(builder.load(_address(context, builder, values, place, _FLOATS), align=4))
+        # Interleaving the first half of the rows with the second, four times, transposes them.
+        zipped = [lane + side * LANES for lane in range(LANES) for side in (0, 1)]
+        for _ in range(LANES.bit_length() - 1):
+            rows = [
+                builder.shuffle_vector(a, b, _INTEGERS(zipped[half : half + LANES]))
+                for a, b in zip(rows[: LANES // 2], rows[LANES // 2 :], strict=True)
+                for half in (0, LANES)
+            ]
+        for number, column in enumerate(rows):
+            place = (arguments[0], builder.add(arguments[1], _LONG(number * LANES)))
+            builder.store(column, _address(context, builder, array, place, _FLOATS), align=4)
+
+    return types.void(array, types.int64, values, starts, types.int64, types.int64), build
 
 
 @intrinsic
@@ -118,6 +183,11 @@ def multiply(typing: Any, a: Any, b: Any) -> Any:
 
 
 @intrinsic
+def divide(typing: Any, a: Any, b: Any) -> Any:
+    return _lanes(_lanes, _lanes), lambda context, builder, signature, pair: builder.fdiv(*pair)
+
+
+@intrinsic
 def multiply_add(typing: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c."""
 
@@ -138,7 +208,7 @@ def greater(typing: Any, a: Any, b: Any) -> Any:
 
     def build(context: Any, builder: Any, signature: Any, pair: Any) -> Any:
         bits = builder.bitcast(builder.fcmp_ordered(">", *pair), ir.IntType(LANES))
-        return builder.zext(bits, ir.IntType(64))
+        return builder.zext(bits, _LONG)
 
     return types.int64(_lanes, _lanes), build
 
@@ -178,6 +248,11 @@ def log(typing: Any, a: Any) -> Any:
 
 def _all(value: float) -> Any:
     return (_INTEGERS if isinstance(value, int) else _FLOATS)([value] * LANES)
+
+
+def _splat(builder: Any, value: Any, width: int = LANES) -> Any:
+    first = builder.insert_element(ir.VectorType(value.type, width)(None), value, _INTEGER(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INTEGER, width)(None))
 
 
 def _max(builder: Any, a: Any, b: Any) -> Any:

@@ -67,7 +67,9 @@ class StateGraphs:
         emitting, node = ranges(first, sizes), torch.repeat_interleave(sizes)
         shape = (len(vocabulary.phones),) * 3 + (SILENCE_STATES,)
         columns = (left[node], phone[node], right[node], emitting - first[node])
-        keys, rows = np.unique(np.ravel_multi_index(columns, shape), return_inverse=True)
+        keys, rows = np.unique(
+            np.ravel_multi_index(torch.stack(columns).numpy(), shape), return_inverse=True
+        )
         state_contexts = torch.full((int(state_offsets[-1]),), -1, dtype=torch.int32)
         state_contexts[emitting] = torch.from_numpy(rows).int()
         state_slots = torch.zeros_like(state_contexts)

@@ -18,7 +18,7 @@ class GmmOptions:
     leaves: int = 2500  # The most tied states. Every state of every phone has at least one.
     gaussians: int = 15000
     mono_gaussians: int = 1000
-    mono_deltas: int = 2  # How many time derivatives the monophones see.
+    mono_deltas: int = 0  # Time derivatives for the monophones: none in the paper, 2 in Kaldi.
     splice: int = 3  # Neighbours on either side of a frame, before LDA.
     dimension: int = 40  # After LDA.
     start: Start = Start.dry
@@ -42,12 +42,12 @@ class Schedule:
     updates: int = 34
     grow_until: int = 25
     realign: tuple[int, ...] = (10, 20, 30)
-    free_until: int = 0  # Up to here a word may move any distance at no extra cost.
+    settling_until: int = 0  # Up to here words move far, so they are looked for widely.
     transform: tuple[int, ...] = ()
     power: float = 0.25
 
 
-MONOPHONES = Schedule(39, 30, (*range(1, 11), 12, 14, 16, 18, 20, 23, 26, 29, 32, 35, 38), 3)
+MONOPHONES = Schedule(39, 30, (*range(1, 11), 12, 14, 16, 18, 20, 23, 26, 29, 32, 35, 38), 10)
 TRIPHONES = Schedule()
 LDA_MLLT = Schedule(transform=(2, 4, 6, 12))
 SPEAKER_ADAPTIVE = Schedule(transform=(2, 4, 6, 12), power=0.2)

@@ -26,6 +26,8 @@ from lombard.training.options import GmmOptions, Schedule
 Passes = Generator[Callable[[Block], object], None, None]
 
 _GRAMMAR_WEIGHT = 10.0
+# The margins, in frames, within which a word is looked for around its last place.
+_NARROW, _WIDE = (4, 16), (24,)
 
 
 @dataclass
@@ -93,7 +95,8 @@ class Stage(LightningModule):
         schedule, first = self.schedule, max(first_gaussians, len(self.progress.hmm.mixtures))
         for update in range(1, schedule.updates + 1):
             if update in schedule.realign:
-                yield from self.realign(freely=update <= schedule.free_until)
+                settling = update <= schedule.settling_until
+                yield from self.realign(() if update <= 2 else _WIDE if settling else _NARROW)
             if update in schedule.transform:
                 yield from self.update_transform()
             growth = min((update - 1) / schedule.grow_until, 1)
@@ -120,13 +123,14 @@ class Stage(LightningModule):
         progress.hmm = progress.hmm._replace(mixtures=updated)
         self._on_update()
 
-    def realign(self, freely: bool = False) -> Passes:
+    def realign(self, margins: tuple[int, ...] = _NARROW) -> Passes:
         hmm = self.progress.hmm
 
         def search(block: Block) -> None:
-            previous = None if freely else block.alignment.get()
+            previous = block.alignment.get() if margins else None
             tied, frames = block.tied.get(), block.frames.get()
-            block.alignment.set(align(hmm, tied, frames, _GRAMMAR_WEIGHT, self._search, previous))
+            found = align(hmm, tied, frames, _GRAMMAR_WEIGHT, self._search, previous, margins)
+            block.alignment.set(found)
 
         yield from self._assign(hmm.tree, search)
 

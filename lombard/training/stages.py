@@ -19,6 +19,7 @@ from lombard.training.options import LDA_MLLT, MONOPHONES, SPEAKER_ADAPTIVE, TRI
 from lombard.training.stage import Passes, Stage
 
 _DELTAS = 2
+_ENOUGH_FRAMES = 125_000  # For LDA and MLLT.
 _SPEAKERS_AT_ONCE = 64  # The statistics of one take half a megabyte, in several copies.
 
 
@@ -80,7 +81,7 @@ class LdaMllt(TiedStage):
             (2 * self.options.splice + 1) * self.data.source.channels,
         )
         statistics = LdaStatistics.zeros(len(tree), size, self.data.device)
-        yield lambda block: statistics.add(block.read(), tree.speech_only(block.states.get()))
+        yield lambda block: statistics.add(block.read(), self._sample(block))
         self.sum_over_ranks(statistics)
         self.progress.projection = projection = estimate_lda(statistics, self.options.dimension)
         yield lambda block: block.frames.set(projection(block.read()))
@@ -92,7 +93,7 @@ class LdaMllt(TiedStage):
         statistics = TransformStatistics.zeros(1, size, size, self.data.device)
 
         def add(block: Block) -> None:
-            groups = Groups.of(tree.speech_only(block.states.get()), len(tree))
+            groups = Groups.of(self._sample(block), len(tree))
             add_mllt_statistics(statistics, mixtures, block.frames.get(), groups)
 
         def rotate(block: Block) -> None:
@@ -106,6 +107,16 @@ class LdaMllt(TiedStage):
         progress.hmm = progress.hmm._replace(mixtures=rotate_means(mixtures, matrix))
         progress.projection = Projection(matrix @ progress.projection.matrix)
         yield rotate
+
+    def _sample(self, block: Block) -> torch.Tensor:
+        """The states of the frames of speech that estimate a transform, and -1 for the others.
+
+        Kaldi takes a random quarter. Here a small corpus gives all that it has.
+        """
+        step = min(sum(self.data.source.lengths) // _ENOUGH_FRAMES, 4) or 1
+        states, frames = self.progress.hmm.tree.speech_only(block.states.get()), block.frames.get()
+        time = torch.arange(len(states), device=states.device) - frames.per_frame(frames.starts)
+        return torch.where(time % step == 0, states, -1)
 
 
 class SpeakerAdaptive(TiedStage):

@@ -1,6 +1,6 @@
 """The best path of each utterance through its graph, under a GMM-HMM."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -16,10 +16,8 @@ from lombard.models.topology import EXIT, MOVES
 from lombard.search.decode import Search, best_path
 from lombard.search.graphs import FINAL_LABEL, Graphs, offsets_of
 
-# How far from its last place a word is looked for at first, in frames.
-MARGIN = 8
 # A CPU is fastest on what fits its cache, and a GPU with the fewest launches.
-_SCORES_AT_ONCE = {"cpu": 2**22, "cuda": 2**27}
+_SCORES_AT_ONCE = {"cpu": 2**20, "cuda": 2**27}
 
 
 class Hmm(NamedTuple):
@@ -94,11 +92,13 @@ def align(
     grammar_weight: float,
     search: Search = Search.builtin,
     previous: Alignment | None = None,
+    margins: Sequence[int] = (),
 ) -> Alignment:
     """Search `tied`, which holds one graph for all the utterances or one for each.
 
     Given a `previous` alignment of the same sentences, a word or silence is scored only within
-    `MARGIN` of where it was. An utterance whose path reaches that limit is searched again in full.
+    the first of `margins`, in frames, of where it was. An utterance whose path reaches that limit
+    is searched again with the next margin, and after the last with none.
     """
     graphs, device = tied.weighted(hmm.transitions, grammar_weight), frames.device
     count, size, width = len(frames), len(frames.values), tied.column_slots.shape[1]
@@ -110,15 +110,17 @@ def align(
     steps = torch.arange(size, device=device) + frames.per_frame(torch.arange(count))
     totals = torch.empty(count, dtype=torch.float64, device=device)
 
-    def search_again(utterances: Tensor, bounds: Tensor | None) -> Alignment:
+    def search_again(
+        utterances: Tensor, bounds: Tensor | None = None, margin: int = 0
+    ) -> Alignment:
         for batch in _batches(utterances, frames.lengths, width, device):
             longest = int(frames.lengths[batch[0]])
             own_graphs, batch = graph_index[batch].to(device), batch.to(device)
             slots, own_lengths = tied.column_slots[own_graphs], lengths[batch, None]
             begins, ends = torch.zeros_like(slots), own_lengths.expand(-1, width)
             if bounds is not None:
-                begins = (bounds[batch].gather(1, slots.clamp(min=0)) - MARGIN).clamp(min=0)
-                ends = (bounds[batch].gather(1, slots + 1) + MARGIN).clamp(max=own_lengths)
+                begins = (bounds[batch].gather(1, slots.clamp(min=0)) - margin).clamp(min=0)
+                ends = (bounds[batch].gather(1, slots + 1) + margin).clamp(max=own_lengths)
             leaves = tied.column_leaves[own_graphs]
             windows = Windows(starts[batch], leaves, begins, ends * (slots >= 0))
             scores = score_windows(hmm.mixtures, frames.values, windows, longest)
@@ -129,15 +131,17 @@ def align(
             tied, path.index_select(0, steps), path.index_select(0, steps + 1), totals
         )
 
-    everyone = torch.arange(count)
-    if previous is None:
-        return search_again(everyone, None)
-    num_slots = int(tied.column_slots.max()) + 1
-    bounds = _slot_bounds(previous, frames, num_slots)
-    found = search_again(everyone, bounds)
-    shifts = (_slot_bounds(found, frames, num_slots) - bounds).abs().amax(1)
-    confined = everyone[((shifts >= MARGIN) | ~found.totals.isfinite()).cpu()]
-    return search_again(confined, None) if len(confined) else found
+    remaining = torch.arange(count)
+    if previous is not None:
+        num_slots = int(tied.column_slots.max()) + 1
+        bounds = _slot_bounds(previous, frames, num_slots)
+        for margin in margins:
+            found = search_again(remaining, bounds, margin)
+            shifts = (_slot_bounds(found, frames, num_slots) - bounds).abs().amax(1)
+            remaining = remaining[((shifts >= margin) | ~found.totals.isfinite()).cpu()[remaining]]
+            if not len(remaining):
+                return found
+    return search_again(remaining)
 
 
 def _moves(labels: Tensor) -> Tensor:

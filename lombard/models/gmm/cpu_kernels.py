@@ -22,9 +22,11 @@ from lombard.threads import match_numba_threads
 Array = np.ndarray
 
 _TOGETHER = 8
-_SPAN = 4 * LANES  # Frames that are scored while a Gaussian is in the nearest cache.
+_SPAN = 64  # Frames that are scored while a Gaussian is in the nearest cache: the bits of a mask.
 _LISTED = 256  # Gaussians whose densities are held at once, unless one state has more.
 _OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "fastmath": {"contract"}}
+# For functions that allocate nothing: counting references to arrays would take half of their time.
+_INNER = _OPTIONS | {"_nrt": False}
 
 
 class _Model(NamedTuple):
@@ -37,9 +39,13 @@ class _Model(NamedTuple):
 
 class _Scratch(NamedTuple):
     gaussians: Array  # The Gaussians to score.
+    starts: Array  # (SPAN,): the flat index of each frame to score
     frames: Array  # (tiles, D, LANES)
     densities: Array  # (tiles, listed, LANES)
     totals: Array  # (LANES,)
+    sharing: Array  # For each Gaussian, a bit for each frame in which it has a share.
+    sharers: Array  # (SPAN,): the `starts` of one Gaussian's frames
+    weights: Array  # (SPAN,): its shares in them
 
 
 def score_windows(mixtures: Mixtures, values: Tensor, windows: Windows, frames: int) -> Tensor:
@@ -56,20 +62,22 @@ def add_moments(
 
 
 def expect(table: Tensor, mixtures: Mixtures, values: Tensor, groups: Groups) -> Tensor:
-    expected = values.new_zeros(len(values), table.shape[1])
+    padded = pad(table, (0, -table.shape[1] % LANES))
+    expected = torch.from_numpy(np.zeros((len(values), padded.shape[1]), np.float32))
     nothing = values[:0].double()
     unused = Moments(nothing.view(0), nothing, nothing, nothing.new_zeros(len(mixtures.sizes)))
-    _share_out(mixtures, values, groups, values, unused, table, expected)
-    return expected
+    _share_out(mixtures, values, groups, values, unused, padded, expected)
+    return expected[:, : table.shape[1]]
 
 
 def weighted_scatter(
     values: Tensor, weights: Tensor, spans: Tensor, num_owners: int, first_row: int
 ) -> Tensor:
     size = values.shape[1] + 1
-    weights = pad(weights, (0, -weights.shape[1] % _TOGETHER)).contiguous()
+    spare = -weights.shape[1] % _TOGETHER
+    weights = pad(weights, (0, spare)) if spare else weights
     shape = (num_owners, weights.shape[1], size - first_row, size + -size % LANES)
-    scatter = torch.zeros(shape, dtype=torch.float64)
+    scatter = torch.from_numpy(np.zeros(shape))
     arrays = (values.numpy(), weights.numpy(), spans.numpy())
     _scatter(*arrays, first_row, match_numba_threads(), scatter.numpy())
     return scatter
@@ -112,9 +120,13 @@ def _scratch(model: _Model) -> _Scratch:
     room, tiles, dimension = model.listed + _TOGETHER, _SPAN // LANES, model.means.shape[1]
     return _Scratch(
         np.zeros(room, np.int64),
+        np.zeros(_SPAN, np.int64),
         _aligned(tiles * dimension * LANES).reshape(tiles, dimension, LANES),
         _aligned(tiles * room * LANES).reshape(tiles, room, LANES),
         _aligned(LANES),
+        np.zeros(room, np.int64),
+        np.zeros(_SPAN, np.int64),
+        np.zeros(_SPAN),
     )
 
 
@@ -126,11 +138,19 @@ def _aligned(size: int) -> Array:
     return zeros[first : first + size]
 
 
-@njit(inline="always")
-def _place(values: Array, row: int, frames: Array, position: int) -> None:
-    tile, lane = np.uint64(position // LANES), np.uint64(position % LANES)
-    for d in range(np.uint64(values.shape[1])):
-        frames[tile, d, lane] = values[np.uint64(row), d]
+@njit(**_INNER)
+def _gather(values: Array, starts: Array, tiles: int, frames: Array) -> None:
+    """Turn the rows that begin at flat `starts` into the lanes of `frames`."""
+    size = values.shape[1]
+    for tile in range(tiles):
+        if size < LANES:
+            for lane in range(LANES):
+                for d in range(size):
+                    frames[tile, d, lane] = values[starts[tile * LANES + lane] // size, d]
+            continue
+        for first in range(0, size, LANES):
+            d = min(first, size - LANES)
+            lanes.transpose(frames, (tile * size + d) * LANES, values, starts, tile * LANES, d)
 
 
 @njit(inline="always")
@@ -140,16 +160,30 @@ def _step(total: Any, x: Any, means: Array, scales: Array, index: int) -> Any:
     return multiply_add(distance, distance, total)
 
 
-@njit(**_OPTIONS)
-def _log_densities(model: _Model, scratch: _Scratch, count: int, tiles: int) -> None:
-    """Score the first `count` listed Gaussians on the first `tiles` tiles of frames."""
+@njit(**_INNER)
+def _log_densities(
+    model: _Model, scratch: _Scratch, count: int, tiles: int, values: Array, coming: Array
+) -> None:
+    """Score the first `count` listed Gaussians on the first `tiles` tiles of frames.
+
+    Meanwhile the `coming` rows of `values` are fetched, or else the next Gaussians.
+    """
     means, scales, peaks = model.means, model.scales, model.peaks
     listed, frames, out = scratch.gaussians, scratch.frames, scratch.densities
-    size = means.shape[1]
+    size, fetched, unseen = means.shape[1], 0, 0 if len(coming) else count
+    at_a_time = len(coming) * _TOGETHER // max(count * tiles, 1) + 1
     for first in range(0, count, _TOGETHER):
         g0, g1, g2, g3 = listed[first], listed[first + 1], listed[first + 2], listed[first + 3]
         g4, g5, g6, g7 = listed[first + 4], listed[first + 5], listed[first + 6], listed[first + 7]
         for tile in range(tiles):
+            for row in range(fetched, min(fetched + at_a_time, len(coming))):
+                for d in range(0, size + LANES - 1, LANES):
+                    lanes.prefetch(values, coming[np.uint64(row)] * size + min(d, size - 1))
+            fetched += at_a_time
+            for soon in range(first + _TOGETHER + tile, min(first + 2 * _TOGETHER, unseen), tiles):
+                for d in range(0, size, LANES):
+                    lanes.prefetch(means, listed[soon] * size + d)
+                    lanes.prefetch(scales, listed[soon] * size + d)
             t0 = t1 = t2 = t3 = t4 = t5 = t6 = t7 = splat(0.0)
             for d in range(size):
                 x = load(frames, (tile * size + d) * LANES)
@@ -199,8 +233,9 @@ def _score(
     for thread in prange(threads):
         scratch = _scratch(model)
         for b in range(thread, len(starts), threads):
-            own = values[starts[b] :]
-            _score_utterance(model, scratch, own, states[b], begins[b], ends[b], scores[b])
+            _score_utterance(
+                model, scratch, values[starts[b] :], states[b], begins[b], ends[b], scores[b]
+            )
 
 
 @njit(**_OPTIONS)
@@ -213,34 +248,85 @@ def _score_utterance(
     ends: Array,
     scores: Array,
 ) -> None:
-    offsets, room = model.offsets, scratch.densities.shape[1]
-    densities, totals, frames = scratch.densities, scratch.totals, scratch.frames
-    scores[:] = -np.inf
-    first = last = 0
-    while last < len(states):
-        # Neighbouring columns with one window are scored together.
-        first, count = last, 0
-        while last < len(states) and begins[last] == begins[first] and ends[last] == ends[first]:
-            low, high = offsets[states[last]], offsets[states[last] + 1]
-            if count + high - low > model.listed:
+    """Runs that hold the same states, as silences do, are scored once over all their frames."""
+    cells, wanted = scores.reshape(-1), np.empty(len(scores), np.bool_)
+    for cell in range(np.uint64(len(cells))):
+        cells[cell] = -np.inf
+    runs = _runs(model, states, begins, ends)
+    for first in range(len(runs)):
+        if runs[first, 2] == first:
+            twins = runs[runs[:, 2] == first, 0].copy()
+            wanted[:] = False
+            for column in twins:
+                wanted[begins[column] : ends[column]] = True
+            own, times = states[runs[first, 0] : runs[first, 1]], np.flatnonzero(wanted)
+            _score_run(model, scratch, values, own, times, twins, begins, ends, scores)
+
+
+@njit(**_OPTIONS)
+def _runs(model: _Model, states: Array, begins: Array, ends: Array) -> Array:
+    """Neighbouring columns with one window: (first, end, the earliest run of the same states)."""
+    runs, count, end = np.empty((len(states), 3), np.int64), 0, 0
+    while end < len(states):
+        first, gaussians = end, 0
+        while end < len(states) and begins[end] == begins[first] and ends[end] == ends[first]:
+            gaussians += model.offsets[states[end] + 1] - model.offsets[states[end]]
+            if gaussians > model.listed:
                 break
-            for g in range(low, high):
-                scratch.gaussians[count + g - low] = g
-            last, count = last + 1, count + high - low
-        for begin in range(begins[first], ends[first], _SPAN):
-            width = min(_SPAN, ends[first] - begin)
-            for position in range(width):
-                _place(values, begin + position, frames, position)
-            tiles = (width + LANES - 1) // LANES
-            _log_densities(model, scratch, count, tiles)
-            for tile in range(tiles):
-                at, time = tile * room, begin + tile * LANES
-                for column in range(first, last):
-                    size = offsets[states[column] + 1] - offsets[states[column]]
-                    store(totals, 0, _mix(densities, at, size)[0])
-                    for lane in range(np.uint64(min(LANES, width - tile * LANES))):
-                        scores[np.uint64(time) + lane, np.uint64(column)] = totals[lane]
-                    at += size
+            end += 1
+        runs[count, 0], runs[count, 1], runs[count, 2] = first, end, count
+        for earlier in range(count):
+            other, same = runs[earlier, 0], runs[earlier, 1] - runs[earlier, 0] == end - first
+            for step in range(end - first):
+                same = same and states[other + step] == states[first + step]
+            if same:
+                runs[count, 2] = earlier
+                break
+        count += 1
+    return runs[:count]
+
+
+@njit(**_INNER)
+def _score_run(
+    model: _Model,
+    scratch: _Scratch,
+    values: Array,
+    states: Array,
+    times: Array,
+    twins: Array,
+    begins: Array,
+    ends: Array,
+    scores: Array,
+) -> None:
+    """Score `states` at `times`, for the runs of columns that start at `twins`."""
+    listed, starts, frames, densities, _, _, _, _ = scratch
+    offsets, room, count = model.offsets, densities.shape[1], 0
+    for state in states:
+        for g in range(offsets[state], offsets[state + 1]):
+            listed[count] = g
+            count += 1
+    for begin in range(0, len(times), _SPAN):
+        width = min(_SPAN, len(times) - begin)
+        tiles = (width + LANES - 1) // LANES
+        for position in range(tiles * LANES):
+            starts[position] = times[begin + min(position, width - 1)] * values.shape[1]
+        _gather(values, starts, tiles, frames)
+        _log_densities(model, scratch, count, tiles, values, starts[:0])
+        for tile in range(tiles):
+            at = tile * room
+            # Each state's total takes the place of a density that has been used.
+            for place in range(len(states)):
+                size = offsets[states[place] + 1] - offsets[states[place]]
+                log_total, _ = _mix(densities, at, size)
+                store(densities, (tile * room + place) * LANES, log_total)
+                at += size
+            for lane in range(np.uint64(min(LANES, width - tile * LANES))):
+                time = times[begin + tile * LANES + np.int64(lane)]
+                for column in twins:
+                    if begins[column] <= time < ends[column]:
+                        for step in range(np.uint64(len(states))):
+                            total = densities[np.uint64(tile), step, lane]
+                            scores[np.uint64(time), np.uint64(column) + step] = total
 
 
 @njit(**_OPTIONS, parallel=True)
@@ -270,7 +356,7 @@ def _posteriors(
                 )  # fmt: skip
 
 
-@njit(**_OPTIONS)
+@njit(**_INNER)
 def _state_posteriors(
     model: _Model,
     scratch: _Scratch,
@@ -286,46 +372,63 @@ def _state_posteriors(
 ) -> float:
     """With a `table`, add to `expected`; without, to the moments. Returns the log-likelihood."""
     low, size = model.offsets[state], model.offsets[state + 1] - model.offsets[state]
-    densities, totals, frames = scratch.densities, scratch.totals, scratch.frames
+    _, starts, frames, densities, totals, sharing, sharers, weights = scratch
     room, dimension, log_likelihood = densities.shape[1], values.shape[1], 0.0
     for g in range(size):
         scratch.gaussians[g] = low + g
     for begin in range(0, len(rows), _SPAN):
         width = min(_SPAN, len(rows) - begin)
-        for position in range(width):
-            ahead = rows[min(begin + position + _SPAN, len(rows) - 1)] * dimension
-            for d in range(0, dimension, LANES):
-                lanes.prefetch(values, ahead + d)
-            _place(values, rows[begin + position], frames, position)
         tiles = (width + LANES - 1) // LANES
-        _log_densities(model, scratch, size, tiles)
+        for position in range(_SPAN):
+            starts[position] = rows[begin + min(position, width - 1)] * dimension
+        _gather(values, starts, tiles, frames)
+        _log_densities(model, scratch, size, tiles, values, rows[begin + _SPAN : begin + 2 * _SPAN])
+        sharing[:size] = 0
         for tile in range(tiles):
-            filled = min(LANES, width - tile * LANES)
+            filled, first = min(LANES, width - tile * LANES), tile * LANES
             log_total, total = _mix(densities, tile * room, size)
             store(totals, 0, log_total)
             for lane in range(filled):
                 log_likelihood += totals[lane]
-            store(totals, 0, total)
-            least = lanes.multiply(total, splat(SMALLEST_POSTERIOR))
+            scale = lanes.divide(splat(1.0), total)
             for g in range(size):
-                sharing = lanes.greater(load(densities, (tile * room + g) * LANES), least)
-                sharing &= (1 << filled) - 1
-                gaussian = np.uint64(low + g)
-                while sharing:
-                    lane = trailing_zeros(sharing)
-                    sharing &= sharing - 1
-                    share = densities[tile, g, lane] / totals[lane]
-                    row = np.uint64(rows[begin + tile * LANES + lane])
-                    if len(table):
-                        for e in range(np.uint64(table.shape[1])):
-                            expected[row, e] += share * table[gaussian, e]
-                        continue
-                    counts[gaussian] += share
-                    for d in range(np.uint64(dimension)):
-                        x = np.float64(measured[row, d])
-                        sums[gaussian, d] += share * x
-                        squares[gaussian, d] += share * x * x
+                shares = lanes.multiply(load(densities, (tile * room + g) * LANES), scale)
+                store(densities, (tile * room + g) * LANES, shares)
+                found = lanes.greater(shares, splat(SMALLEST_POSTERIOR)) & ((1 << filled) - 1)
+                sharing[np.uint64(g)] |= found << first
+        for g in range(size):
+            remaining, count, total_share = sharing[g], 0, 0.0
+            while remaining:
+                position = np.uint64(trailing_zeros(remaining))
+                remaining &= remaining - 1
+                share = densities[
+                    position // np.uint64(LANES), np.uint64(g), position % np.uint64(LANES)
+                ]
+                if len(table):
+                    _add_scaled(expected, rows[begin + np.int64(position)], table, low + g, share)
+                    continue
+                sharers[np.uint64(count)], weights[np.uint64(count)] = starts[position], share
+                count, total_share = count + 1, total_share + share
+            if count:
+                counts[low + g] += total_share
+                own, d = (low + g) * dimension, 0
+                while d + 40 <= dimension:
+                    lanes.add_powers(sums, squares, own, measured, sharers, weights, count, d, 40)
+                    d += 40
+                while d + 16 <= dimension:
+                    lanes.add_powers(sums, squares, own, measured, sharers, weights, count, d, 16)
+                    d += 16
+                for rest in range(d, dimension):
+                    lanes.add_powers(sums, squares, own, measured, sharers, weights, count, rest, 1)
     return log_likelihood
+
+
+@njit(inline="always")
+def _add_scaled(out: Array, row: int, table: Array, entry: int, scale: float) -> None:
+    size = table.shape[1]
+    for e in range(0, size, LANES):
+        term = load(table, entry * size + e)
+        store(out, row * size + e, multiply_add(splat(scale), term, load(out, row * size + e)))
 
 
 @njit(**_OPTIONS, parallel=True)
@@ -349,14 +452,17 @@ def _scatter_rows(
     """Every `threads`th vector of the matrices. A sum stays float32 for one utterance at most."""
     dimension, (_, count, height, stride) = values.shape[1], out.shape
     frames = _aligned(4 * _SPAN * stride).reshape(-1, stride)
-    rows, apart = np.empty(len(frames), np.int64), height * stride
+    kept, apart = np.empty((len(frames), count), np.float32), height * stride
     for start, length, owner in spans:
         for begin in range(start, start + length, len(frames)):
             width = 0
             for row in range(begin, min(begin + len(frames), start + length)):
                 if weights[row].any():
-                    frames[width, :dimension], frames[width, dimension] = values[row], 1.0
-                    rows[width] = row * count
+                    for d in range(dimension):
+                        frames[width, d] = values[row, d]
+                    for i in range(count):
+                        kept[width, i] = weights[row, i]
+                    frames[width, dimension] = 1.0
                     width += 1
             piece = 0
             for j in range(first_row, dimension + 1):
@@ -367,16 +473,16 @@ def _scatter_rows(
                     for i in range(0, count, _TOGETHER):
                         t0 = t1 = t2 = t3 = t4 = t5 = t6 = t7 = splat(0.0)
                         for t in range(width):
-                            at, own = t * stride, rows[t] + i
+                            at, own = t * stride, t * count + i
                             x = lanes.multiply(broadcast(frames, at + j), load(frames, at + k))
-                            t0 = multiply_add(x, broadcast(weights, own), t0)
-                            t1 = multiply_add(x, broadcast(weights, own + 1), t1)
-                            t2 = multiply_add(x, broadcast(weights, own + 2), t2)
-                            t3 = multiply_add(x, broadcast(weights, own + 3), t3)
-                            t4 = multiply_add(x, broadcast(weights, own + 4), t4)
-                            t5 = multiply_add(x, broadcast(weights, own + 5), t5)
-                            t6 = multiply_add(x, broadcast(weights, own + 6), t6)
-                            t7 = multiply_add(x, broadcast(weights, own + 7), t7)
+                            t0 = multiply_add(x, broadcast(kept, own), t0)
+                            t1 = multiply_add(x, broadcast(kept, own + 1), t1)
+                            t2 = multiply_add(x, broadcast(kept, own + 2), t2)
+                            t3 = multiply_add(x, broadcast(kept, own + 3), t3)
+                            t4 = multiply_add(x, broadcast(kept, own + 4), t4)
+                            t5 = multiply_add(x, broadcast(kept, own + 5), t5)
+                            t6 = multiply_add(x, broadcast(kept, own + 6), t6)
+                            t7 = multiply_add(x, broadcast(kept, own + 7), t7)
                         at = (owner * count + i) * apart + (j - first_row) * stride + k
                         for total in (t0, t1, t2, t3, t4, t5, t6, t7):
                             lanes.add_to_doubles(out, at, total)

@@ -12,6 +12,8 @@ from lombard.models.gmm.kernels import expect, weighted_scatter
 from lombard.models.gmm.mixtures import Groups, Mixtures
 from lombard.models.gmm.transform_solver import TransformStatistics, maximise
 
+_STEPS = 12
+
 
 class Adaptation(Enum):
     """The kinds of transform, the richest first."""
@@ -77,7 +79,7 @@ def estimate_fmllr(statistics: TransformStatistics) -> Transforms:
         chosen = [owner for owner, own in enumerate(kinds) if own is kind]
         part = TransformStatistics(counts[chosen], linear[chosen], quadratic[chosen])
         matrices[chosen], gains[chosen] = (
-            maximise(part) if kind is Adaptation.FULL else _by_dimension(part, kind)
+            maximise(part, _STEPS) if kind is Adaptation.FULL else _by_dimension(part, kind)
         )
     return Transforms(matrices, kinds, Gain(gains, counts))
 

@@ -11,7 +11,7 @@ from lombard.features.frames import Frames
 from lombard.models.gmm.mixtures import Groups, Mixtures
 
 # A Gaussian with a smaller share of a frame gets none of it.
-SMALLEST_POSTERIOR = 1e-4
+SMALLEST_POSTERIOR = 1e-3
 
 
 class Windows(NamedTuple):

@@ -1,13 +1,13 @@
 """A mixture of diagonal Gaussians for each tied state."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import torch
 from torch import Tensor
 
-from lombard.search.graphs import offsets_of
+from lombard.search.graphs import offsets_of, ranges
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,9 +64,20 @@ class Groups:
 
     rows: Tensor  # (n,) int64, state after state
     counts: Tensor  # (states,) int64, on the CPU
+    _pieces: dict[int, Tensor] = field(default_factory=dict, repr=False)
 
     @classmethod
     def of(cls, states: Tensor, num_states: int) -> "Groups":
         """From the state of every frame. A frame of state -1 is left out."""
         counts = torch.bincount(states + 1, minlength=num_states + 1).cpu()
         return cls(states.argsort(stable=True)[int(counts[0]) :], counts[1:])
+
+    def pieces(self, most: int) -> Tensor:
+        """Runs of at most `most` rows of one state, as (state, begin, end), beside `rows`."""
+        if most not in self._pieces:
+            numbers, offsets = (self.counts + most - 1) // most, offsets_of(self.counts)
+            states = torch.repeat_interleave(numbers)
+            begins = offsets[states] + most * ranges(torch.zeros_like(numbers), numbers)
+            ends = torch.minimum(begins + most, offsets[states + 1])
+            self._pieces[most] = torch.stack([states, begins, ends], dim=1).to(self.rows.device)
+        return self._pieces[most]

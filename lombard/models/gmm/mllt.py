@@ -11,6 +11,8 @@ from lombard.models.gmm.kernels import Moments, add_moments, expect, weighted_sc
 from lombard.models.gmm.mixtures import Groups, Mixtures
 from lombard.models.gmm.transform_solver import TransformStatistics, maximise
 
+_STEPS = 40
+
 
 def add_mllt_statistics(
     statistics: TransformStatistics, mixtures: Mixtures, frames: Frames, groups: Groups
@@ -31,7 +33,7 @@ def add_mllt_statistics(
 
 def estimate_mllt(statistics: TransformStatistics) -> tuple[Tensor, Gain]:
     """The matrix (D, D) by which to multiply both frames and means."""
-    transforms, gains = maximise(statistics)
+    transforms, gains = maximise(statistics, _STEPS)
     return transforms[0], Gain(gains[0], statistics.counts[0])
 
 

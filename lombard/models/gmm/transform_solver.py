@@ -13,7 +13,6 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-_STEPS = 20
 _RIDGE = 1e-9
 
 
@@ -34,10 +33,10 @@ class TransformStatistics(NamedTuple):
         return torch.eye(rows, columns).to(self.linear).repeat(owners, 1, 1)
 
 
-def maximise(statistics: TransformStatistics) -> tuple[Tensor, Tensor]:
+def maximise(statistics: TransformStatistics, steps: int) -> tuple[Tensor, Tensor]:
     """The transforms, and each one's gain (S,) over the identity, which is never negative."""
     counts, linear, lower = statistics
-    quadratic = lower.tril() + lower.tril(-1).mT
+    quadratic = torch.where(torch.ones_like(lower[0, 0], dtype=torch.bool).tril(), lower, lower.mT)
     diagonal = quadratic.diagonal(dim1=2, dim2=3)
     diagonal += _RIDGE * diagonal.mean(2, keepdim=True)
     # The search direction need not be exact, and in float32 it takes half the memory traffic.
@@ -46,7 +45,7 @@ def maximise(statistics: TransformStatistics) -> tuple[Tensor, Tensor]:
     residual = linear - _apply(quadratic, transforms)
     gains, log_determinants, caution = counts * 0, counts * 0, torch.ones_like(counts)
     direction, last_gradient, last_slope = linear * 0, linear * 0, torch.ones_like(counts)
-    for _ in range(_STEPS):
+    for _ in range(steps):
         undo = torch.linalg.inv_ex(transforms[..., :size]).inverse
         gradient = residual.clone()
         gradient[..., :size] += counts[:, None, None] * undo.mT

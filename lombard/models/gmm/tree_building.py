@@ -46,11 +46,13 @@ def build_tree(contexts: Tensor, moments: Moments, phones: int, leaves: int) -> 
 
     def best_split(node: int) -> _Split:
         own, best = rows[members[node]], _Split(0.0, node, LEAF, 0)
-        if len(own) < 2:
-            return best
         whole = own.sum(0)
+        if len(own) < 2 or whole[0] < 2 * FEWEST_FRAMES:
+            return best
         for side, sets in questions.items():
             neighbours, index = contexts[members[node], side].unique(return_inverse=True)
+            if len(neighbours) < 2:
+                continue
             by_phone = own.new_zeros(len(neighbours), own.shape[1]).index_add_(0, index, own)
             yes = sets[:, neighbours].double() @ by_phone
             halves = torch.stack([yes, whole - yes])
@@ -85,9 +87,9 @@ def _fit(rows: Tensor, floor: Tensor) -> Tensor:
     """The log-likelihood of one Gaussian fitted to each row, less a constant for each frame."""
     counts = rows[..., :1].clamp(min=1e-10)
     means, squares = (rows[..., 1:] / counts).chunk(2, dim=-1)
-    spread = squares - means.square()
+    spread = squares.addcmul_(means, means, value=-1)
     variances = spread.clamp(min=floor)
-    return -rows[..., 0] * (variances.log() + spread / variances).sum(-1) / 2
+    return spread.div_(variances).add_(variances.log_()).sum(-1).mul_(rows[..., 0] / -2)
 
 
 def _questions(rows: Tensor, contexts: Tensor, state: int, phones: int, floor: Tensor) -> Tensor:

@@ -1,0 +1,119 @@
+import itertools
+import math
+from collections import defaultdict
+
+import pytest
+import torch
+
+from lombard.errors import InputError
+from lombard.features.frames import Frames
+from lombard.language.grammar import loop_grammar, pattern_grammar, sentence_grammar
+from lombard.models.gmm.alignment import Hmm, TiedGraphs, align
+from lombard.models.gmm.mixtures import Mixtures
+from lombard.models.gmm.transitions import estimate_transitions
+from lombard.models.gmm.tree import Tree
+from lombard.models.phone_graph import EDGE, phone_graph
+from lombard.models.state_graphs import StateGraphs
+from lombard.models.topology import EXIT
+from lombard.models.vocabulary import Vocabulary
+from lombard.search.decode import total_score
+
+LEXICON = {"a": (("x",),), "b": (("y", "z"), ("z",)), "c": (("x", "y", "x"),)}
+VOCABULARY = Vocabulary.of(LEXICON)
+MARGINS = (4, 16)
+TREE = Tree.monophones(4)
+
+
+def spelt_out(words):
+    """Every way to say `words`, as (left, phone, right) with silence 0."""
+    for ways in itertools.product(*(LEXICON[word] for word in words)):
+        for pauses in itertools.product(([], [0]), repeat=len(words) + 1):
+            phones = list(pauses[0])
+            for way, pause in zip(ways, pauses[1:], strict=True):
+                phones += [VOCABULARY.phones.index(phone) for phone in way] + pause
+            triples = zip([0, *phones], phones, [*phones[1:], 0], strict=False)
+            yield tuple(triple if triple[1] else (0, 0, 0) for triple in triples)
+
+
+def paths(graph):
+    onward = defaultdict(list)
+    for source, target, score in graph.links:
+        onward[source].append((target, score))
+
+    def walk(node, taken, total):
+        for target, score in onward[node]:
+            if target == EDGE:
+                yield taken, total + score
+            else:
+                yield from walk(target, (*taken, graph.nodes[target]), total + score)
+
+    return walk(EDGE, (), 0.0)
+
+
+def test_the_paths_are_every_way_to_say_every_sentence_with_true_contexts():
+    sentences = [("a", "b"), ("c", "b"), ("a", "b", "a"), ("c", "b", "a")]
+    found = sorted(
+        (
+            tuple(VOCABULARY.words[node[4]] for node in nodes if node[4]),
+            tuple(node[:3] for node in nodes),
+            round(score, 6),
+        )
+        for nodes, score in paths(phone_graph(pattern_grammar("(a|c) b\n(a|c) b a"), VOCABULARY))
+    )
+    assert found == sorted(
+        (words, phones, round(math.log(0.25 * 0.5 ** (len(words) + 1)), 6))
+        for words in sentences
+        for phones in spelt_out(words)
+    )
+
+
+def test_the_probabilities_of_all_lengths_add_up_to_one():
+    states = StateGraphs.compile([sentence_grammar(["c", "a"])], VOCABULARY)
+    graphs = TiedGraphs.of(states, TREE, sentences=True).weighted(estimate_transitions(TREE), 1.0)
+    totals = total_score(graphs, torch.zeros(400, 400, graphs.num_columns), torch.arange(400))
+    assert totals.logsumexp(0).item() == pytest.approx(0, abs=1e-4)
+    assert totals.isfinite().nonzero()[0] == VOCABULARY.fewest_frames(["c", "a"]) == 12
+
+
+def test_a_grammar_too_large_to_search_is_refused():
+    vocabulary = Vocabulary.of({f"w{n}": (("x", "y"),) for n in range(5000)})
+    with pytest.raises(InputError, match="5,000 words is too large"):
+        phone_graph(loop_grammar(vocabulary.lexicon), vocabulary)
+
+
+def sharp_model(device):
+    """Tied state s makes the frame (s,)."""
+    means = torch.arange(len(TREE), dtype=torch.float32)[:, None]
+    mixtures = Mixtures(torch.ones(len(TREE)), means, means * 0 + 0.01, torch.ones(14).long())
+    return Hmm(TREE, estimate_transitions(TREE), mixtures.to(device))
+
+
+def said(*phones):
+    """The tied states of (phone, frames in each state) pairs."""
+    firsts = TREE.first_roots.tolist()
+    runs = [[s] * n for phone, n in phones for s in range(firsts[phone], firsts[phone + 1])]
+    return torch.tensor([state for run in runs for state in run])
+
+
+def search(device, transcripts, states, previous=None):
+    graphs = StateGraphs.compile(map(sentence_grammar, transcripts), VOCABULARY).to(device)
+    tied = TiedGraphs.of(graphs, TREE, sentences=True)
+    frames = Frames.of([each[:, None] for each in states]).to(device)
+    found = align(sharp_model(device), tied, frames, 10.0, previous=previous, margins=MARGINS)
+    return found, tied.leaves[found.contexts].cpu()
+
+
+def test_planted_paths_are_found_beside_one_that_is_too_short(device):
+    truths = [said((1, 2), (0, 1), (3, 4)), said((1, 1))[:2], said((2, 1), (3, 3), (1, 5))]
+    found, leaves = search(device, [["a", "b"], ["a"], ["b", "a"]], truths)
+    assert leaves.tolist() == [*truths[0].tolist(), -1, -1, *truths[2].tolist()]
+    assert found.totals.isfinite().tolist() == [True, False, True]
+    assert found.words.nonzero().flatten().tolist() == [0, 11, 25, 37]
+    assert (found.moves[:23] == EXIT).nonzero().flatten().tolist() == [5, 10, 22]
+
+
+@pytest.mark.parametrize("shift", [0, 1, 2, *MARGINS, 20])
+def test_a_word_is_found_however_far_it_has_moved(device, shift):
+    previous, _ = search(device, [["a", "b"]], [said((1, 3), (3, 30))])
+    truth = said((1, 3 + shift), (3, 30 - shift))
+    assert search(device, [["a", "b"]], [truth], previous)[1].equal(truth)
