@@ -115,9 +115,9 @@ class Blocks(LightningDataModule):
         super().__init__()
         self.source, self.device = source, device
         numbers = {name: number for number, name in enumerate(sorted(set(source.speakers)))}
-        self.num_speakers = len(numbers)
         speakers = torch.tensor([numbers[name] for name in source.speakers])
         order, lengths = speakers.argsort(stable=True), torch.tensor(source.lengths)
+        self.speaker_frames = torch.bincount(speakers, lengths.double())
         room = (memory_bytes - OVERHEAD_BYTES) / source.channels
         block_frames = _WORKING_SHARE * room / _WORKING_BYTES
         count = ranks * math.ceil(int(lengths.sum()) / block_frames / ranks)

@@ -17,6 +17,7 @@ from lombard.language.lexicon import Lexicon
 from lombard.models.gmm.alignment import TiedGraphs
 from lombard.models.gmm.fmllr import Adaptation
 from lombard.models.gmm.system import GmmSystem
+from lombard.models.merging import merge_tied_states
 from lombard.models.state_graphs import PHONE, StateGraphs
 from lombard.models.topology import EXIT, SILENCE
 from lombard.models.vocabulary import Vocabulary
@@ -79,7 +80,8 @@ class Recogniser:
         """Where each word of each utterance's transcript lies. The words must be in the lexicon."""
 
         def graphs(batch: slice) -> TiedGraphs:
-            return self._tie([sentence_grammar(words) for words in transcripts[batch]])
+            sentences = map(sentence_grammar, transcripts[batch])
+            return self._tie(StateGraphs.compile(sentences, self.vocabulary))
 
         return list(self._search(frames, graphs))
 
@@ -89,11 +91,11 @@ class Recogniser:
 
     @cached_property
     def _grammar_graph(self) -> TiedGraphs:
-        return self._tie([self.grammar])
+        graph = StateGraphs.compile([self.grammar], self.vocabulary)
+        return self._tie(merge_tied_states(graph, self.system.hmm.tree.leaves_of(graph.contexts)))
 
-    def _tie(self, grammars: Sequence[Grammar]) -> TiedGraphs:
-        graphs = StateGraphs.compile(grammars, self.vocabulary).to(self._device)
-        return TiedGraphs.of(graphs, self.system.hmm.tree, sentences=False)
+    def _tie(self, graphs: StateGraphs) -> TiedGraphs:
+        return TiedGraphs.of(graphs.to(self._device), self.system.hmm.tree, sentences=False)
 
     def _search(
         self, utterances: Sequence[Tensor], graphs_of: Callable[[slice], TiedGraphs]

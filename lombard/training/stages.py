@@ -6,7 +6,7 @@ import torch
 
 from lombard.features.splicing import Projection, deltas
 from lombard.models.gmm.estimation import update_mixtures
-from lombard.models.gmm.fmllr import adapt, add_fmllr_statistics, estimate_fmllr
+from lombard.models.gmm.fmllr import FmllrStatistics, adapt, estimate_fmllr
 from lombard.models.gmm.kernels import Moments, add_moments
 from lombard.models.gmm.lda import LdaStatistics, estimate_lda
 from lombard.models.gmm.mixtures import Groups
@@ -143,38 +143,35 @@ class SpeakerAdaptive(TiedStage):
 
     def update_transform(self) -> Passes:
         kinds: Counter[str] = Counter()
-        for first in range(0, self.data.num_speakers, _SPEAKERS_AT_ONCE):
-            last = min(first + _SPEAKERS_AT_ONCE, self.data.num_speakers)
-            yield from self._adapt_speakers(range(first, last), kinds)
+        speakers = range(len(self.data.speaker_frames))
+        for first in speakers[::_SPEAKERS_AT_ONCE]:
+            yield from self._adapt_speakers(speakers[first : first + _SPEAKERS_AT_ONCE], kinds)
         self.progress.adaptations = dict(sorted(kinds.items()))
 
     def _adapt_speakers(self, speakers: range, kinds: Counter[str]) -> Passes:
         """Transform the speakers' frames once more, on top of their earlier transforms."""
         (tree, _, mixtures), device = self.progress.hmm, self.data.device
-        size = mixtures.means.shape[1]
-        statistics = TransformStatistics.zeros(len(speakers), size, size + 1, device)
-        frame_counts = torch.zeros_like(statistics.counts)
+        frame_counts = self.data.speaker_frames[speakers.start : speakers.stop]
+        statistics = FmllrStatistics.zeros(frame_counts, mixtures.means.shape[1], device)
 
         def owners_in(block: Block) -> torch.Tensor:
             inside = (block.speakers >= speakers.start) & (block.speakers < speakers.stop)
             return torch.where(inside, block.speakers - speakers.start, -1)
 
         def add(block: Block) -> None:
-            if (chosen := (owners := owners_in(block)) >= 0).any():
+            if ((owners := owners_in(block)) >= 0).any():
                 frames, states = block.frames.get(), tree.speech_only(block.states.get())
-                add_fmllr_statistics(statistics, mixtures, frames, states, owners)
-                lengths = torch.bincount(owners[chosen], frames.lengths[chosen], len(speakers))
-                frame_counts.add_(lengths.to(device))
+                statistics.add(mixtures, frames, states, owners)
 
         def transform(block: Block) -> None:
             if ((owners := owners_in(block)) >= 0).any():
                 block.frames.set(adapt(block.frames.get(), transforms.matrices, owners))
 
         yield add
-        self.sum_over_ranks([*statistics, frame_counts])
+        self.sum_over_ranks(statistics.sums)
         transforms = estimate_fmllr(statistics)
         kinds.update(kind.value for kind in transforms.kinds)
-        self.progress.log_determinant += frame_counts @ transforms.log_determinants
+        self.progress.log_determinant += frame_counts.to(device) @ transforms.log_determinants
         yield transform
 
 

@@ -9,7 +9,7 @@ import scipy.optimize
 import torch
 
 from lombard.models.gmm.estimation import update_mixtures
-from lombard.models.gmm.fmllr import Adaptation, adapt, add_fmllr_statistics, estimate_fmllr
+from lombard.models.gmm.fmllr import Adaptation, FmllrStatistics, adapt, estimate_fmllr
 from lombard.models.gmm.kernels import Moments, add_moments
 from lombard.models.gmm.lda import LdaStatistics, estimate_lda
 from lombard.models.gmm.mixtures import Groups, Mixtures
@@ -142,7 +142,8 @@ def test_the_solver_reaches_the_maximum_that_a_general_optimiser_finds():
     assert gain == pytest.approx(loss(np.eye(4, 5).ravel()) - best.fun, rel=1e-5)
 
 
-def test_fmllr_recovers_what_each_count_allows(device):
+@pytest.mark.parametrize("silent_frames", [0, 1000])
+def test_fmllr_recovers_what_each_count_allows(device, silent_frames):
     model = planted.mixtures([1] * 40, 4, spread=3.0)
     values, states = planted.draw(model, 20_000 + 400 + 60 + 5)
     full = torch.eye(4, 5) + 0.2 * torch.randn(4, 5, generator=torch.Generator().manual_seed(0))
@@ -153,8 +154,11 @@ def test_fmllr_recovers_what_each_count_allows(device):
     frames = planted.Frames.of(
         [(x - w[:, 4]) @ w[:, :4].inverse().T for x, w in zip(parts, truths, strict=True)]
     ).to(device)
-    statistics, owners = TransformStatistics.zeros(4, 4, 5, device), torch.arange(4)
-    add_fmllr_statistics(statistics, model.to(device), frames, states.to(device), owners)
+    statistics, owners = (
+        FmllrStatistics.zeros(frames.lengths + silent_frames, 4, device),
+        torch.arange(4),
+    )
+    statistics.add(model.to(device), frames, states.to(device), owners)
     transforms = estimate_fmllr(statistics)
     assert transforms.kinds == list(Adaptation)
     # Three standard errors of an offset, at the largest variance.

@@ -12,6 +12,7 @@ from lombard.models.gmm.alignment import Hmm, TiedGraphs, align
 from lombard.models.gmm.mixtures import Mixtures
 from lombard.models.gmm.transitions import estimate_transitions
 from lombard.models.gmm.tree import Tree
+from lombard.models.merging import merge_tied_states
 from lombard.models.phone_graph import EDGE, phone_graph
 from lombard.models.state_graphs import StateGraphs
 from lombard.models.topology import EXIT
@@ -79,6 +80,29 @@ def test_a_grammar_too_large_to_search_is_refused():
     vocabulary = Vocabulary.of({f"w{n}": (("x", "y"),) for n in range(5000)})
     with pytest.raises(InputError, match="5,000 words is too large"):
         phone_graph(loop_grammar(vocabulary.lexicon), vocabulary)
+
+
+@pytest.mark.parametrize("grammar", [loop_grammar("abc"), pattern_grammar("(a|b|c) (b|c)\nc a")])
+@pytest.mark.parametrize("seed", range(3))
+def test_merging_tied_states_changes_no_best_path(grammar, seed):
+    whole, generator = StateGraphs.compile([grammar], VOCABULARY), torch.Generator()
+    generator.manual_seed(seed)
+    # Every state of phone x asks about one neighbour.
+    sides = torch.tensor([-1] * 5 + [0, seed % 2 * 2, 2] + [-1] * 12)
+    sets = torch.rand(20, 4, generator=generator) < 0.5
+    roots = torch.tensor([*range(14), 5, 5, 6, 6, 7, 7])
+    tree = Tree(sides, sets, torch.tensor([0] * 5 + [14, 16, 18] + [0] * 12), roots)
+    means = torch.randn(len(tree), 2, generator=generator)
+    mixtures = Mixtures(torch.ones(len(tree)), means, means * 0 + 0.1, torch.ones(17).long())
+    hmm = Hmm(tree, estimate_transitions(tree), mixtures)
+    frames = Frames.of(torch.randn(30, 25, 2, generator=generator).unbind())
+    merged = merge_tied_states(whole, tree.leaves_of(whole.contexts))
+    before, after = (
+        align(hmm, TiedGraphs.of(g, tree, False), frames, 1.0) for g in (whole, merged)
+    )
+    assert merged.graphs.num_states < 0.7 * whole.graphs.num_states
+    assert after.totals.equal(before.totals)
+    assert after.moves.equal(before.moves)
 
 
 def sharp_model(device):

@@ -174,6 +174,6 @@ def _batches(
     order = utterances[lengths[utterances].argsort(descending=True)]
     while len(order):
         size = _SCORES_AT_ONCE[device.type] // (max(int(lengths[order[0]]), 1) * width)
-        size = max(size, torch.get_num_threads())
+        size = (size // torch.get_num_threads() + 1) * torch.get_num_threads()
         yield order[:size]
         order = order[size:]

@@ -10,7 +10,7 @@ from lombard.features.frames import Frames
 from lombard.models.gmm.estimation import Gain
 from lombard.models.gmm.kernels import expect, weighted_scatter
 from lombard.models.gmm.mixtures import Groups, Mixtures
-from lombard.models.gmm.transform_solver import TransformStatistics, maximise
+from lombard.models.gmm.transform_solver import TransformStatistics, identities, maximise
 
 _STEPS = 12
 
@@ -43,53 +43,97 @@ class Transforms(NamedTuple):
         return torch.linalg.slogdet(self.matrices[..., :-1]).logabsdet
 
 
-def add_fmllr_statistics(
-    statistics: TransformStatistics,
-    mixtures: Mixtures,
-    frames: Frames,
-    states: Tensor,
-    owners: Tensor,
-    aligner: Mixtures | None = None,
-) -> None:
-    """Add to statistics (S, D, D + 1) the frames of each utterance whose owner is not -1.
+class FmllrStatistics(NamedTuple):
+    """For S owners, in float64. In dimension i, p is a frame's expected precision."""
 
-    `states` is each frame's, or -1. Posteriors come from `aligner`, if it is given: a model with
-    the same Gaussians as `mixtures` that fits the frames as they are now.
-    """
-    size, num_owners = frames.dimension, len(statistics.counts)
-    frame_owners = frames.per_frame(owners)
-    states = torch.where(frame_owners >= 0, states, -1)
-    groups = Groups.of(states, len(mixtures.sizes))
-    table = torch.cat([1 / mixtures.variances, mixtures.means / mixtures.variances], dim=1)
-    precisions, pulls = expect(table, aligner or mixtures, frames.values, groups).chunk(2, dim=1)
-    statistics.counts.add_(torch.bincount(frame_owners[groups.rows], minlength=num_owners))
-    statistics.quadratic.add_(weighted_scatter(frames, precisions, owners, num_owners))
-    statistics.linear.add_(weighted_scatter(frames, pulls, owners, num_owners, size)[:, :, 0])
+    counts: Tensor  # (S,)
+    linear: Tensor  # (S, D, D + 1)
+    moments: Tensor  # (3, S, D): Σ p, Σ p x_i and Σ p x_i², unless `quadratic` holds them
+    quadratic: Tensor  # (F, D, D + 1, D + 1), for the F owners that may get a full transform
+    places: Tensor  # (S,) int64 on the CPU: an owner's place among those, or -1
+
+    @classmethod
+    def zeros(cls, most_frames: Tensor, size: int, device: torch.device) -> "FmllrStatistics":
+        """`most_frames` (S,), on the CPU, bounds each owner's count."""
+        owners, enough = len(most_frames), most_frames >= FEWEST_FRAMES[Adaptation.FULL]
+        wide = (size, size + 1, size + 1)
+        shapes = ((owners,), (owners, *wide[:2]), (3, owners, size), (int(enough.sum()), *wide))
+        counts, linear, moments, quadratic = (
+            torch.zeros(shape, dtype=torch.float64, device=device) for shape in shapes
+        )
+        return cls(counts, linear, moments, quadratic, (enough.cumsum(0) * enough) - 1)
+
+    @property
+    def sums(self) -> tuple[Tensor, ...]:
+        return self[:-1]
+
+    def add(
+        self,
+        mixtures: Mixtures,
+        frames: Frames,
+        states: Tensor,
+        owners: Tensor,
+        aligner: Mixtures | None = None,
+    ) -> None:
+        """Add the frames of each utterance whose owner is not -1.
+
+        `states` is each frame's, or -1. Posteriors come from `aligner`, if it is given: a model
+        with the same Gaussians as `mixtures` that fits the frames as they are now.
+        """
+        size, num_owners = frames.dimension, len(self.counts)
+        frame_owners = frames.per_frame(owners)
+        groups = Groups.of(torch.where(frame_owners >= 0, states, -1), len(mixtures.sizes))
+        table = torch.cat([1 / mixtures.variances, mixtures.means / mixtures.variances], dim=1)
+        expected = expect(table, aligner or mixtures, frames.values, groups)
+        precisions, pulls = expected.chunk(2, dim=1)
+
+        def last_rows(weights: Tensor, whose: Tensor) -> Tensor:
+            return weighted_scatter(frames, weights, whose, num_owners, size)[:, :, 0]
+
+        self.counts.add_(torch.bincount(frame_owners[groups.rows], minlength=num_owners))
+        self.linear.add_(last_rows(pulls, owners))
+        places = torch.where(owners >= 0, self.places[owners], -1)
+        if (places >= 0).any():
+            self.quadratic.add_(weighted_scatter(frames, precisions, places, len(self.quadratic)))
+        if (others := torch.where(places < 0, owners, -1)).max() >= 0:
+            weighted = last_rows(precisions * frames.values, others)
+            self.moments[0] += last_rows(precisions, others)[..., -1]
+            self.moments[1] += weighted[..., -1]
+            self.moments[2] += weighted.diagonal(dim1=1, dim2=2)
 
 
-def estimate_fmllr(statistics: TransformStatistics) -> Transforms:
+def estimate_fmllr(statistics: FmllrStatistics) -> Transforms:
     """For each owner, the richest kind of transform that its count allows."""
-    counts, linear, quadratic = statistics
+    counts, linear, moments, quadratic, places = statistics
     kinds = [
         next(kind for kind, fewest in FEWEST_FRAMES.items() if count >= fewest)
         for count in counts.tolist()
     ]
-    matrices, gains = statistics.identities(), torch.zeros_like(counts)
+    moments = moments.clone()
+    last_rows = quadratic[:, :, -1]
+    squares = quadratic.diagonal(dim1=2, dim2=3).diagonal(dim1=1, dim2=2)
+    moments[:, places >= 0] = torch.stack(
+        [last_rows[..., -1], last_rows.diagonal(dim1=1, dim2=2), squares]
+    )
+    matrices, gains = identities(linear), torch.zeros_like(counts)
     for kind in set(kinds) - {Adaptation.NONE}:
-        chosen = [owner for owner, own in enumerate(kinds) if own is kind]
-        part = TransformStatistics(counts[chosen], linear[chosen], quadratic[chosen])
-        matrices[chosen], gains[chosen] = (
-            maximise(part, _STEPS) if kind is Adaptation.FULL else _by_dimension(part, kind)
-        )
+        own = [owner for owner, each in enumerate(kinds) if each is kind]
+        if kind is Adaptation.FULL:
+            part = TransformStatistics(counts[own], linear[own], quadratic[places[own]])
+            matrices[own], gains[own] = maximise(part, _STEPS)
+        else:
+            matrices[own], gains[own] = _by_dimension(
+                counts[own], linear[own], moments[:, own], kind
+            )
     return Transforms(matrices, kinds, Gain(gains, counts))
 
 
-def _by_dimension(statistics: TransformStatistics, kind: Adaptation) -> tuple[Tensor, Tensor]:
+def _by_dimension(
+    counts: Tensor, linear: Tensor, moments: Tensor, kind: Adaptation
+) -> tuple[Tensor, Tensor]:
     """In each dimension maximise n log a + a kx + b k1 - (a² gxx + 2ab gx1 + b² g11) / 2."""
-    counts, linear, quadratic = statistics
     n, kx, k1 = counts[:, None], linear.diagonal(dim1=1, dim2=2), linear[..., -1]
-    gxx = quadratic.diagonal(dim1=2, dim2=3).diagonal(dim1=1, dim2=2)
-    gx1, g11 = quadratic[:, :, -1].diagonal(dim1=1, dim2=2), quadratic[:, :, -1, -1]
+    g11, gx1, gxx = moments
     scale = torch.ones_like(kx)
     if kind is Adaptation.DIAGONAL:
         spread, pull = gxx - gx1.square() / g11, kx - k1 * gx1 / g11

@@ -7,9 +7,8 @@ import torch
 from lombard.features.frames import Frames
 from lombard.features.splicing import Projection
 from lombard.models.gmm.alignment import Alignment, Hmm, TiedGraphs, align
-from lombard.models.gmm.fmllr import Transforms, adapt, add_fmllr_statistics, estimate_fmllr
+from lombard.models.gmm.fmllr import FmllrStatistics, Transforms, adapt, estimate_fmllr
 from lombard.models.gmm.mixtures import Mixtures
-from lombard.models.gmm.transform_solver import TransformStatistics
 from lombard.search.decode import Search
 
 
@@ -42,12 +41,10 @@ class GmmSystem:
         projected = self.projection(frames)
         unadapted = self.hmm._replace(mixtures=self.first_pass)
         first = align(unadapted, tied, projected, grammar_weight, search)
-        size = projected.dimension
-        statistics = TransformStatistics.zeros(int(owners.max()) + 1, size, size + 1, frames.device)
+        most_frames = torch.bincount(owners, frames.lengths)
+        statistics = FmllrStatistics.zeros(most_frames, projected.dimension, frames.device)
         states = self.hmm.tree.speech_only(tied.leaves[first.contexts])
-        add_fmllr_statistics(
-            statistics, self.hmm.mixtures, projected, states, owners, aligner=self.first_pass
-        )
+        statistics.add(self.hmm.mixtures, projected, states, owners, aligner=self.first_pass)
         transforms = estimate_fmllr(statistics)
         adapted = adapt(projected, transforms.matrices, owners)
         return align(self.hmm, tied, adapted, grammar_weight, search), transforms

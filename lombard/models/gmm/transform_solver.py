@@ -28,9 +28,10 @@ class TransformStatistics(NamedTuple):
         shapes = ((owners,), (owners, rows, columns), (owners, rows, columns, columns))
         return cls(*(torch.zeros(shape, dtype=torch.float64, device=device) for shape in shapes))
 
-    def identities(self) -> Tensor:
-        owners, rows, columns = self.linear.shape
-        return torch.eye(rows, columns).to(self.linear).repeat(owners, 1, 1)
+
+def identities(like: Tensor) -> Tensor:
+    """Transforms (S, D, E) that change nothing."""
+    return torch.eye(*like.shape[1:]).to(like).repeat(len(like), 1, 1)
 
 
 def maximise(statistics: TransformStatistics, steps: int) -> tuple[Tensor, Tensor]:
@@ -41,7 +42,7 @@ def maximise(statistics: TransformStatistics, steps: int) -> tuple[Tensor, Tenso
     diagonal += _RIDGE * diagonal.mean(2, keepdim=True)
     # The search direction need not be exact, and in float32 it takes half the memory traffic.
     inverse = torch.cholesky_inverse(torch.linalg.cholesky_ex(quadratic).L).float()
-    transforms, size = statistics.identities(), linear.shape[1]
+    transforms, size = identities(linear), linear.shape[1]
     residual = linear - _apply(quadratic, transforms)
     gains, log_determinants, caution = counts * 0, counts * 0, torch.ones_like(counts)
     direction, last_gradient, last_slope = linear * 0, linear * 0, torch.ones_like(counts)
