@@ -90,6 +90,16 @@ class Ratemap:
     def centre_frequencies(self) -> np.ndarray:
         return centre_frequencies(self.low_frequency, self.high_frequency, self.channels)
 
+    @property
+    def lag(self) -> int:
+        """Frames by which a change in the sound shows late, on a logarithmic scale.
+
+        It is the filters' mean group delay, and the time that the integrator takes to lose 20 dB,
+        less the half frame by which a frame's value is newer than its middle.
+        """
+        delay = np.mean(4 / (2 * math.pi * bandwidths(self.centre_frequencies)))
+        return max(round((delay + self.smoothing * math.log(10)) / self.frame_shift - 0.5), 0)
+
     def __call__(self, waveforms: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
         """Waveforms (B, T) to frames (B, T // hop, channels) and their counts `lengths // hop`.
 

@@ -42,7 +42,7 @@ class Schedule:
     updates: int = 34
     grow_until: int = 25
     realign: tuple[int, ...] = (10, 20, 30)
-    settling_until: int = 0  # Up to here words move far, so they are looked for widely.
+    settling_until: int = 0  # Up to here words move far, so they are looked for everywhere.
     transform: tuple[int, ...] = ()
     power: float = 0.25
 

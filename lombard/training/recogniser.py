@@ -19,7 +19,7 @@ from lombard.models.gmm.fmllr import Adaptation
 from lombard.models.gmm.system import GmmSystem
 from lombard.models.merging import merge_tied_states
 from lombard.models.state_graphs import PHONE, StateGraphs
-from lombard.models.topology import EXIT, SILENCE
+from lombard.models.topology import EXIT, SILENCE, SPEECH_STATES
 from lombard.models.vocabulary import Vocabulary
 from lombard.search.decode import Search
 from lombard.units import Seconds
@@ -121,12 +121,16 @@ class Recogniser:
         self, phones: np.ndarray, moves: np.ndarray, words: np.ndarray
     ) -> tuple[tuple[Segment, ...], tuple[Segment, ...]]:
         ratemap, ends = self.front_end.ratemap, (np.flatnonzero(moves == EXIT) + 1).tolist()
+        # Less than the shortest phone, so that the first keeps some length. The end stays.
+        lag = min(ratemap.lag, SPEECH_STATES - 1)
+        times = np.append(np.arange(-lag, len(moves) - lag).clip(0), len(moves))
+        times = (times * ratemap.hop / ratemap.sampling_rate).tolist()
         word_segments: list[Segment] = []
         phone_segments = []
         for first, last in zip([0, *ends], ends, strict=False):
             if phones[first] == SILENCE:
                 continue
-            start, end = (frame * ratemap.hop / ratemap.sampling_rate for frame in (first, last))
+            start, end = times[first], times[last]
             phone_segments.append(Segment(self.vocabulary.phones[phones[first]], start, end))
             if words[first]:
                 word_segments.append(Segment(self.vocabulary.words[words[first]], start, end))

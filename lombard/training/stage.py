@@ -27,7 +27,7 @@ Passes = Generator[Callable[[Block], object], None, None]
 
 _GRAMMAR_WEIGHT = 10.0
 # The margins, in frames, within which a word is looked for around its last place.
-_NARROW, _WIDE = (4, 16), (24,)
+_MARGINS = (4, 16)
 
 
 @dataclass
@@ -95,8 +95,7 @@ class Stage(LightningModule):
         schedule, first = self.schedule, max(first_gaussians, len(self.progress.hmm.mixtures))
         for update in range(1, schedule.updates + 1):
             if update in schedule.realign:
-                settling = update <= schedule.settling_until
-                yield from self.realign(() if update <= 2 else _WIDE if settling else _NARROW)
+                yield from self.realign(() if update <= schedule.settling_until else _MARGINS)
             if update in schedule.transform:
                 yield from self.update_transform()
             growth = min((update - 1) / schedule.grow_until, 1)
@@ -123,7 +122,7 @@ class Stage(LightningModule):
         progress.hmm = progress.hmm._replace(mixtures=updated)
         self._on_update()
 
-    def realign(self, margins: tuple[int, ...] = _NARROW) -> Passes:
+    def realign(self, margins: tuple[int, ...] = _MARGINS) -> Passes:
         hmm = self.progress.hmm
 
         def search(block: Block) -> None:

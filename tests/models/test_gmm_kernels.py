@@ -28,10 +28,11 @@ def setting(dimension, offset, count=700):
 def test_scores_inside_windows_and_minus_infinity_outside(device, dimension, offset):
     model, values, _, _ = setting(dimension, offset, count=200)
     starts = torch.tensor([150, 0])
-    states = torch.tensor([[0, 1, 2, 4], [2, 2, 3, 1]])
+    states = torch.tensor([[0, 1, 2, 2], [2, 2, 3, 1]])
     begins = torch.tensor([[0, 0, 7, 49], [0, 70, 70, 0]])
     ends = torch.tensor([[50, 50, 23, 50], [150, 135, 135, 0]])
-    windows = Windows(*(tensor.to(device) for tensor in (starts, states, begins, ends)))
+    slots = torch.tensor([[0, 0, 1, 2], [0, 1, 2, -1]])
+    windows = Windows(*(tensor.to(device) for tensor in (starts, states, slots, begins, ends)))
     scores = kernels.score_windows(model.to(device), values.to(device), windows, 150).cpu()
     truth, expected = planted.log_likelihoods(model, values), np.full((2, 150, 4), -np.inf)
     for b, c in np.ndindex(2, 4):
@@ -43,7 +44,7 @@ def test_scores_inside_windows_and_minus_infinity_outside(device, dimension, off
 def test_a_state_with_more_gaussians_than_are_held_at_once(device):
     model = planted.mixtures([200, 300, 100], 4)
     values, _ = planted.draw(model, 20)
-    tensors = ([0], [[0, 1, 2]], [[0, 0, 0]], [[20, 20, 20]])
+    tensors = ([0], [[0, 1, 2]], [[0, 0, 0]], [[0, 0, 0]], [[20, 20, 20]])
     windows = Windows(*(torch.tensor(each, device=device) for each in tensors))
     scores = kernels.score_windows(model.to(device), values.to(device), windows, 20).cpu()
     np.testing.assert_allclose(scores[0], planted.log_likelihoods(model, values), rtol=1e-5)

@@ -122,7 +122,7 @@ def align(
                 begins = (bounds[batch].gather(1, slots.clamp(min=0)) - margin).clamp(min=0)
                 ends = (bounds[batch].gather(1, slots + 1) + margin).clamp(max=own_lengths)
             leaves = tied.column_leaves[own_graphs]
-            windows = Windows(starts[batch], leaves, begins, ends * (slots >= 0))
+            windows = Windows(starts[batch], leaves, slots, begins, ends * (slots >= 0))
             scores = score_windows(hmm.mixtures, frames.values, windows, longest)
             totals[batch], arcs = best_path(graphs, scores, lengths[batch], own_graphs, search)
             time = torch.arange(longest + 1, device=device)

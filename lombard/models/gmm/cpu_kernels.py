@@ -225,6 +225,7 @@ def _score(
     values: Array,
     starts: Array,
     states: Array,
+    slots: Array,
     begins: Array,
     ends: Array,
     threads: int,
@@ -234,7 +235,14 @@ def _score(
         scratch = _scratch(model)
         for b in range(thread, len(starts), threads):
             _score_utterance(
-                model, scratch, values[starts[b] :], states[b], begins[b], ends[b], scores[b]
+                model,
+                scratch,
+                values[starts[b] :],
+                states[b],
+                slots[b],
+                begins[b],
+                ends[b],
+                scores[b],
             )
 
 
@@ -244,6 +252,7 @@ def _score_utterance(
     scratch: _Scratch,
     values: Array,
     states: Array,
+    slots: Array,
     begins: Array,
     ends: Array,
     scores: Array,
@@ -252,7 +261,7 @@ def _score_utterance(
     cells, wanted = scores.reshape(-1), np.empty(len(scores), np.bool_)
     for cell in range(np.uint64(len(cells))):
         cells[cell] = -np.inf
-    runs = _runs(model, states, begins, ends)
+    runs = _runs(model, states, slots)
     for first in range(len(runs)):
         if runs[first, 2] == first:
             twins = runs[runs[:, 2] == first, 0].copy()
@@ -264,12 +273,12 @@ def _score_utterance(
 
 
 @njit(**_OPTIONS)
-def _runs(model: _Model, states: Array, begins: Array, ends: Array) -> Array:
-    """Neighbouring columns with one window: (first, end, the earliest run of the same states)."""
+def _runs(model: _Model, states: Array, slots: Array) -> Array:
+    """Neighbouring columns of one slot: (first, end, the earliest run of the same states)."""
     runs, count, end = np.empty((len(states), 3), np.int64), 0, 0
     while end < len(states):
         first, gaussians = end, 0
-        while end < len(states) and begins[end] == begins[first] and ends[end] == ends[first]:
+        while end < len(states) and slots[end] == slots[first]:
             gaussians += model.offsets[states[end] + 1] - model.offsets[states[end]]
             if gaussians > model.listed:
                 break

@@ -30,10 +30,11 @@ INFINITY = tl.constexpr(math.inf)
 
 def score_windows(mixtures: Mixtures, values: Tensor, windows: Windows, frames: int) -> Tensor:
     count, columns = windows.states.shape
+    tables = (windows.starts, windows.states, windows.begins, windows.ends)
     scores = values.new_full((count, frames, columns), -math.inf)
     with torch.cuda.device_of(values):
         score[(count * columns,)](
-            *_model(mixtures), values, *(tensor.contiguous() for tensor in windows), scores,
+            *_model(mixtures), values, *(tensor.contiguous() for tensor in tables), scores,
             frames, columns, SIZE=values.shape[1],
         )  # fmt: skip
     return scores

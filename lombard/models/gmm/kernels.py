@@ -15,10 +15,14 @@ SMALLEST_POSTERIOR = 1e-3
 
 
 class Windows(NamedTuple):
-    """Column c of utterance b is state `states[b, c]`, over frames `begins[b, c]:ends[b, c]`."""
+    """Column c of utterance b is state `states[b, c]`, over frames `begins[b, c]:ends[b, c]`.
+
+    Neighbouring columns of the same slot must have the same window.
+    """
 
     starts: Tensor  # (B,) int64: each utterance's first row
-    states: Tensor  # (B, C) int64, like the next two
+    states: Tensor  # (B, C) int64, like the others
+    slots: Tensor
     begins: Tensor
     ends: Tensor
 
