@@ -45,13 +45,16 @@ def baseline(grid: Path, folder: Path, *overrides: str) -> Path:
     return run_study(settings, one_of_many=True, console=Console(file=io.StringIO()))
 
 
-def boundary_errors(grid: Path, run: Path) -> np.ndarray:
+def boundary_errors(grid: Path, run: Path, system: str = "all_clean_fold0") -> np.ndarray:
     """Seconds from the corpus's own, for the start and end of every word of the test sentences."""
-    codes = read_results(run)["utterance"].str.removeprefix("s1_")
+    codes = read_results(run)["utterance"].drop_duplicates().str.removeprefix("s1_")
     truths = [read_grid_alignment(grid / "alignments" / "s1" / f"{code}.align") for code in codes]
     files = [grid / "audio" / "s1" / f"{code}.flac" for code in codes]
     texts = [" ".join(word for word, _, _ in truth) for truth in truths]
-    found = [each.result.word_segments for each in align_files(load_recogniser(run), files, texts)]
+    found = [
+        each.result.word_segments
+        for each in align_files(load_recogniser(run / "models" / system), files, texts)
+    ]
     ours, theirs = (np.array([word[1:] for s in side for word in s]) for side in (found, truths))
     return (ours - theirs).ravel()
 

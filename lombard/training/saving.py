@@ -61,6 +61,8 @@ def load_recogniser(
         _check_version(path, stored["format_version"])
         if stored["parameters"] != _metadata(folder / PARAMETERS_FILE)["checksum"]:
             raise InputError(f"The two files in {folder} are of different recognisers. {_RESTORE}")
+        if stored["front_end_checksum"] != _front_end_checksum(stored):
+            raise InputError(f"The front end in {path} has changed since training. {_RESTORE}")
         front_end = FrontEnd(Ratemap(**stored["ratemap"]), Normalisation(stored["normalisation"]))
         lexicon = {word: tuple(map(tuple, ways)) for word, ways in stored["lexicon"].items()}
         grammar, weight = Grammar.from_json(stored["grammar"]), stored["grammar_weight"]
@@ -92,6 +94,7 @@ def write_description(
         "lexicon": lexicon,
         "grammar": grammar.to_json(),
     }
+    description["front_end_checksum"] = _front_end_checksum(description)
     with atomic_write(folder / DESCRIPTION_FILE) as partial:
         partial.write_text(json.dumps(description) + "\n", encoding="utf-8")
 
@@ -157,6 +160,12 @@ def _checksum(tensors: Mapping[str, Tensor], phones: tuple[str, ...]) -> str:
         digest.update(f"{name} {tensor.numpy().dtype} {list(tensor.shape)}".encode())
         digest.update(tensor.numpy().tobytes())
     return digest.hexdigest()
+
+
+def _front_end_checksum(description: Mapping[str, Any]) -> str:
+    """Other frames than those of training would give wrong words, and no error."""
+    values = [float(value) for _, value in sorted(description["ratemap"].items())]
+    return hashlib.sha256(repr((values, description["normalisation"])).encode()).hexdigest()[:16]
 
 
 def _recogniser_folder(given: Path) -> Path:
