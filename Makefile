@@ -28,3 +28,22 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# One at a time, and all of them even if one misses its target.
+bench: install
+	.ci/install-kaldi
+	.ci/install-k2
+	status=0; \
+	for name in recipe signal_chain 'studies growth' accuracy; do \
+		$(BIN)/python -m benchmarks.$$name || status=1; \
+	done; \
+	.venv-k2/bin/python -m benchmarks.search && exit $$status
+
+gpu: install
+	$(BIN)/python -c 'import torch; print(torch.cuda.get_device_name())'
+	$(BIN)/python -m pytest -m cuda
+	status=0; \
+	for name in 'search --device cuda' 'signal_chain --device cuda' 'studies table'; do \
+		$(BIN)/python -m benchmarks.$$name || status=1; \
+	done; \
+	exit $$status

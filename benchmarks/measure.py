@@ -1,6 +1,6 @@
 """Timing, peak memory and the table that every benchmark prints.
 
-Only the standard library and Python 3.9, since the search benchmark runs in k2's environment.
+Only PyTorch and Python 3.9, since the search benchmark runs in k2's environment.
 """
 
 from __future__ import annotations
@@ -14,6 +14,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import torch
 
 
 def real_data() -> Path:
@@ -48,6 +50,19 @@ def measure(work: Callable[[], Any], repeats: int = 5, warm_up: bool = True) -> 
         best = min(best, time.perf_counter() - start)
     (kilobytes,) = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
     return Measured(best, int(kilobytes) * 1024, result)
+
+
+def measure_on_gpu(work: Callable[[], Any]) -> Measured:
+    """As `measure`, but waits for the device, and gives the most memory that PyTorch held on it."""
+
+    def finished() -> Any:
+        result = work()
+        torch.cuda.synchronize()
+        return result
+
+    torch.cuda.reset_peak_memory_stats()
+    measured = measure(finished, repeats=20)
+    return Measured(measured.seconds, torch.cuda.max_memory_allocated(), measured.result)
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,7 @@ def main(scale: float) -> int:
     frames, test_frames = systems.normalised(train), systems.normalised(test)
     # Numba compiles once for an installation, as Kaldi was compiled once.
     few = replace(train, transcripts=dict(list(train.transcripts.items())[:20]))
-    few = replace(few, speakers={name: "one" for name in few.transcripts})
+    few = replace(few, speakers=dict.fromkeys(few.transcripts, "one"))
     systems.train(few, frames[:20], options)
 
     training = measure(lambda: systems.train(train, frames, options), repeats=1, warm_up=False)

@@ -6,8 +6,6 @@ synthetic, so that no data is needed; the time does not depend on what they hold
 
 import argparse
 import math
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import torch
@@ -18,7 +16,7 @@ from torch import Tensor
 from torchaudio.functional import add_noise, fftconvolve
 
 from benchmarks.full_rate_ratemap import RINGING_SECONDS, analytic_filters, full_rate_ratemap
-from benchmarks.measure import Comparison, Measured, measure, print_comparisons, real_data
+from benchmarks.measure import Comparison, measure, measure_on_gpu, print_comparisons, real_data
 from lombard.acoustics.audio import read_audio
 from lombard.acoustics.batch import SpeechBatch
 from lombard.acoustics.levels import REFERENCE_RMS, Level
@@ -151,17 +149,6 @@ def on_gpu(device: torch.device) -> int:
     missed = ours.seconds > GPU_TARGET_SECONDS
     print(f"Target on an H100: {GPU_TARGET_SECONDS * 1000:g} ms in all" + " MISSED" * missed)
     return int(missed)
-
-
-def measure_on_gpu(work: Callable[[], Any]) -> Measured:
-    def finished() -> Any:
-        result = work()
-        torch.cuda.synchronize()
-        return result
-
-    torch.cuda.reset_peak_memory_stats()
-    measured = measure(finished, repeats=20)
-    return Measured(measured.seconds, torch.cuda.max_memory_allocated(), measured.result)
 
 
 if __name__ == "__main__":

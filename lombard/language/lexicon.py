@@ -31,8 +31,8 @@ def load_lexicon(source: str, words: Iterable[str], encoding: str = DEFAULT_ENCO
     wanted = set(words)
     if source in _BUILT_IN:
         found = _BUILT_IN[source](wanted)
-    elif Path(source).is_file():
-        found = _select(_read_entries(Path(source), encoding), wanted)
+    elif (path := Path(source).expanduser()).is_file():
+        found = _select(_read_entries(path, encoding), wanted)
     else:
         raise InputError(
             f"The lexicon `{source}` is not a file. Give the path of one, or one of: "

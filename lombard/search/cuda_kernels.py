@@ -10,22 +10,21 @@ As in k2, one more step follows the last frame, in which only the final arcs can
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import triton
 import triton.language as tl
 from torch import Tensor
 
-Pointer = Any
-Block = Any
-Scalar = Any
+Pointer: TypeAlias = tl.tensor
+Block: TypeAlias = tl.tensor
+Scalar: TypeAlias = tl.tensor
 
 DEPTH = tl.constexpr(4)  # arcs of each state in a tile
 FRAMES = tl.constexpr(8)  # frames and arcs in a tile of posteriors
 ARCS = tl.constexpr(128)
 CERTAINTY = tl.constexpr(2.0**30)  # the count that stands for probability 1
 INFINITY = tl.constexpr(float("inf"))
-NAN = tl.constexpr(float("nan"))
 FINAL = tl.constexpr(-1)
 NO_LABEL = tl.constexpr(-2)
 NO_ARC = tl.constexpr(2**31 - 1)
@@ -43,7 +42,7 @@ class Tables(NamedTuple):
 
 
 @triton.jit
-def _load_tile(arc_tables: tuple, first: Block, degree: Block, depth: Scalar) -> tuple:
+def _load_tile(arc_tables: tl.tuple, first: Block, degree: Block, depth: Scalar) -> tuple:
     """Arcs depth:depth + DEPTH of some states. One that does not exist scores -inf."""
     arc_table, neighbour_table, labels, arc_scores = arc_tables
     k = depth + tl.arange(0, DEPTH)[:, None]
@@ -56,7 +55,9 @@ def _load_tile(arc_tables: tuple, first: Block, degree: Block, depth: Scalar) ->
 
 
 @triton.jit
-def _load_states(state_tables: tuple, start: Scalar, count: Scalar, STATES: tl.constexpr) -> tuple:
+def _load_states(
+    state_tables: tl.tuple, start: Scalar, count: Scalar, STATES: tl.constexpr
+) -> tuple:
     """States start:start + STATES of a graph, and their highest degree. Absent states are -1."""
     state_table, first_table, degree_table = state_tables
     rank = start + tl.arange(0, STATES)
@@ -69,7 +70,7 @@ def _load_states(state_tables: tuple, start: Scalar, count: Scalar, STATES: tl.c
 
 
 @triton.jit
-def _emissions(utterance: tuple, t: Scalar, label: Block) -> Block:
+def _emissions(utterance: tl.tuple, t: Scalar, label: Block) -> Block:
     scores, columns, length = utterance
     emits = (label >= 0) & (t >= 0) & (t < length)
     emission = tl.load(scores + t.to(tl.int64) * columns + label, emits, -INFINITY)
@@ -77,7 +78,7 @@ def _emissions(utterance: tuple, t: Scalar, label: Block) -> Block:
 
 
 @triton.jit
-def _reduce(earlier: Pointer, tile: tuple, emission: Block, VITERBI: tl.constexpr) -> tuple:
+def _reduce(earlier: Pointer, tile: tl.tuple, emission: Block, VITERBI: tl.constexpr) -> tuple:
     """Each state's best value over a tile; the arc that gives it, or the sum relative to it."""
     arc, neighbour, _, arc_score = tile
     # A NaN becomes +inf, which every maximum passes on to the check in `_finish`.
@@ -98,9 +99,9 @@ def _ratio(value: Block, best: Block) -> Block:
 
 @triton.jit
 def _finish(
-    step: tuple,
-    states: tuple,
-    tile: tuple,
+    step: tl.tuple,
+    states: tl.tuple,
+    tile: tl.tuple,
     emission: Block,
     winners: Pointer,
     VITERBI: tl.constexpr,
@@ -190,7 +191,7 @@ def sweep(
         t, i, emission = next_t, i + 1, next_emission
 
     total = tl.load(values + i % rows * width + count - 1, count > 0, -INFINITY)
-    total = tl.where(tl.max(invalid.to(tl.int32), 0) > 0, NAN, total)
+    total = tl.where(tl.max(invalid.to(tl.int32), 0) > 0, float("nan"), total)
     tl.store(totals + b, total, backwards == 0)
     if VITERBI:
         on_path = count - 1

@@ -6,7 +6,7 @@ added in float64, where the order of the additions hardly shows.
 """
 
 import math
-from typing import Any
+from typing import TypeAlias
 
 import torch
 import triton
@@ -16,8 +16,8 @@ from torch import Tensor
 from lombard.models.gmm.kernels import SMALLEST_POSTERIOR, Moments, Windows
 from lombard.models.gmm.mixtures import Groups, Mixtures
 
-Pointer = Any
-Block = Any
+Pointer: TypeAlias = tl.tensor
+Block: TypeAlias = tl.tensor
 
 FRAMES = tl.constexpr(64)  # in a tile
 GAUSSIANS = tl.constexpr(16)
@@ -101,7 +101,7 @@ def _log_likelihoods(mixtures: Mixtures, values: Tensor, groups: Groups, sums: T
 
 @triton.jit
 def _log_densities(
-    model: tuple, state: Block, first: Block, frames: Block, present: Block, SIZE: tl.constexpr
+    model: tl.tuple, state: Block, first: Block, frames: Block, present: Block, SIZE: tl.constexpr
 ) -> Block:
     """(FRAMES, GAUSSIANS) for the state's Gaussians from `first` on; -inf past its last.
 
@@ -130,7 +130,7 @@ def _log_densities(
 
 @triton.jit
 def _log_likelihood(
-    model: tuple, state: Block, frames: Block, present: Block, SIZE: tl.constexpr
+    model: tl.tuple, state: Block, frames: Block, present: Block, SIZE: tl.constexpr
 ) -> Block:
     best, total = tl.full((FRAMES,), -INFINITY, tl.float32), tl.zeros((FRAMES,), tl.float32)
     first, end = tl.load(model[3] + state), tl.load(model[3] + state + 1)
@@ -145,7 +145,7 @@ def _log_likelihood(
 
 @triton.jit
 def _posteriors(
-    model: tuple, state: Block, first: Block, grouped: tuple, place: Block, SIZE: tl.constexpr
+    model: tl.tuple, state: Block, first: Block, grouped: tl.tuple, place: Block, SIZE: tl.constexpr
 ) -> tuple:
     """Of the grouped rows from `place` on: their shares (FRAMES, GAUSSIANS), rows, and presence."""
     values, rows, totals, end = grouped
