@@ -1,7 +1,6 @@
 """A vector of 16 float32 for Numba kernels, so that sums can stay in registers.
 
-LLVM splits it into whatever the processor has. Numba's cache does not notice an edit here: touch
-the kernel's file too.
+LLVM splits it into whatever the processor has.
 """
 
 import math

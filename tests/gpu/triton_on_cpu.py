@@ -5,7 +5,7 @@ import sys
 
 TWINS = {
     "lombard.features.envelopes_cpu": "lombard.features.envelopes_cuda",
-    "lombard.models.gmm.cpu_kernels": "lombard.models.gmm.cuda_kernels",
+    "lombard.models.gmm.cpu": "lombard.models.gmm.cuda",
     "lombard.search.cpu": "lombard.search.cuda",
 }
 

@@ -83,7 +83,7 @@ def weighted_scatter(
 
 
 def _kernels(tensor: Tensor) -> ModuleType:
-    return importlib.import_module(f"lombard.models.gmm.{tensor.device.type}_kernels")
+    return importlib.import_module(f"lombard.models.gmm.{tensor.device.type}")
 
 
 def _check(mixtures: Mixtures, *frames: Tensor) -> None:
