@@ -27,6 +27,7 @@ from lombard.training.saving import load_recogniser
 from lombard.training.transcription import align_files
 
 SNRS, SEEDS, LEAVES, GAUSSIANS = (-12.0, -6.0, 0.0), range(3), 2500, 1500
+AS_THE_PAPER = ("model.start=uniform", "model.learn_pauses=false")
 TOLERANCE = 2.0  # Points by which "as accurate" may be lower.
 BOUNDARY_SECONDS, BOUNDARY_TARGET = 0.05, 90.0
 
@@ -85,9 +86,7 @@ def main() -> int:
         rows = {
             "Ours, trimmed": _ours(folder, "corpus.trim=true"),
             "Ours, untrimmed": _ours(folder),
-            "Ours, trimmed, uniform start": _ours(
-                folder, "corpus.trim=true", "model.start=uniform"
-            ),
+            "Ours, trimmed, as the paper": _ours(folder, "corpus.trim=true", *AS_THE_PAPER),
         }
         errors = boundary_errors(grid, baseline(grid, folder))
     workloads = [grid_workload(snr, seed, trim=True) for snr in SNRS for seed in SEEDS]

@@ -14,7 +14,7 @@ from lombard.training.recipe import Trained, train_gmm, training_set
 from lombard.training.recogniser import Recogniser
 
 # What Kaldi's scripts do, where our defaults differ.
-LIKE_KALDI = GmmOptions(start=Start.uniform, mono_deltas=2)
+LIKE_KALDI = GmmOptions(start=Start.uniform, mono_deltas=2, learn_pauses=False)
 
 
 def normalised(part: Part) -> tuple[Tensor, ...]:

@@ -18,6 +18,9 @@ experiment:
       rooms: "null"
       model.leaves: "2500"
       model.gaussians: "15000"
+      model.start: uniform
+      model.learn_pauses: "false"
+      model.mono_deltas: "0"
       model.splice: "3"
       model.dimension: "40"
       front_end.ratemap.channels: "32"

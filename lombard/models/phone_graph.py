@@ -11,7 +11,7 @@ from lombard.models.vocabulary import Vocabulary
 
 EDGE = -1  # In a link, the start or the end of the utterance.
 MOST_LINKS = 1_000_000
-_EVEN_CHANCE = math.log(0.5)  # Of a silence, before and after every word.
+EVEN_CHANCE = 0.5  # Of a silence at either end; and between words, unless another is given.
 
 
 class PhoneGraph(NamedTuple):
@@ -25,9 +25,11 @@ class PhoneGraph(NamedTuple):
     links: list[tuple[int, int, float]]
 
 
-def phone_graph(grammar: Grammar, vocabulary: Vocabulary) -> PhoneGraph:
+def phone_graph(
+    grammar: Grammar, vocabulary: Vocabulary, pause_chance: float = EVEN_CHANCE
+) -> PhoneGraph:
     """Split each phone of `_spell_out` by its neighbours. Silence is the same in any context."""
-    phones, steps = _spell_out(grammar, vocabulary)
+    phones, steps = _spell_out(grammar, vocabulary, pause_chance)
     # Position EDGE is the last one.
     sounds = [phone for phone, _, _ in phones] + [SILENCE]
     lefts, rights = ([set[int]() for _ in sounds] for _ in range(2))
@@ -55,7 +57,7 @@ def phone_graph(grammar: Grammar, vocabulary: Vocabulary) -> PhoneGraph:
 
 
 def _spell_out(
-    grammar: Grammar, vocabulary: Vocabulary
+    grammar: Grammar, vocabulary: Vocabulary, pause_chance: float
 ) -> tuple[list[tuple[int, int, int]], list[tuple[int, int, float]]]:
     """Positions (phone, slot, word begun), in the order of the grammar's states, and steps."""
     phones: list[tuple[int, int, int]] = []
@@ -82,12 +84,14 @@ def _spell_out(
 
     for state, pause in pauses.items():
         _check_size(len(steps) + len(arrivals[state]) * len(departures[state]), grammar)
-        steps += [(pause, after, score) for after, score in departures[state]]
-        for before in arrivals[state]:
-            steps.append((before, pause, _EVEN_CHANCE))
+        steps += [(before, pause, math.log(EVEN_CHANCE)) for before in arrivals[state]]
+        for after, score in departures[state]:
+            # Whether a silence lies between two words is known only as it is left.
+            chance = pause_chance if state > 0 and after != EDGE else EVEN_CHANCE
+            steps.append((pause, after, score + math.log(chance / EVEN_CHANCE)))
             steps += [
-                (before, after, _EVEN_CHANCE + score)
-                for after, score in departures[state]
+                (before, after, score + math.log(1 - chance))
+                for before in arrivals[state]
                 if (before, after) != (EDGE, EDGE)
             ]
     return phones, steps

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from lombard.language.grammar import Grammar
-from lombard.models.phone_graph import EDGE, phone_graph
+from lombard.models.phone_graph import EDGE, EVEN_CHANCE, phone_graph
 from lombard.models.topology import EXIT, INITIAL_MOVES, SILENCE, SILENCE_STATES, states_of
 from lombard.models.vocabulary import Vocabulary
 from lombard.search.graphs import FINAL_LABEL, Graphs, offsets_of, ranges
@@ -31,10 +31,12 @@ class StateGraphs:
     state_slots: Tensor  # (S,) int32: see `PhoneGraph`
 
     @classmethod
-    def compile(cls, grammars: Iterable[Grammar], vocabulary: Vocabulary) -> "StateGraphs":
+    def compile(
+        cls, grammars: Iterable[Grammar], vocabulary: Vocabulary, pause_chance: float = EVEN_CHANCE
+    ) -> "StateGraphs":
         node_lists, link_lists = [], []
         for grammar in grammars:
-            graph = phone_graph(grammar, vocabulary)
+            graph = phone_graph(grammar, vocabulary, pause_chance)
             node_lists.append(np.array(graph.nodes, dtype=np.int64))
             link_lists.append(np.array(graph.links))
         left, phone, right, slot, word = torch.from_numpy(np.concatenate(node_lists)).T

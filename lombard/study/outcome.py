@@ -18,7 +18,6 @@ from lombard.errors import name_some
 from lombard.report.run import RESULT_COLUMNS, Published, RunInfo
 from lombard.report.wording import flat_settings
 from lombard.study.study import Study, System
-from lombard.training.options import Start
 from lombard.training.saving import read_record
 
 _LIBRARIES = ("torch", "torchaudio", "lightning", "hydra-core", "lhotse", "numba", "numpy")
@@ -101,15 +100,17 @@ def _method_notes(study: Study, settings: dict[str, Any]) -> Iterator[str]:
     if not any(_published(study)):
         return
     flat, protocol = flat_settings(settings), study.settings.experiment.published.protocol
+    flat = {
+        name: str(value).lower() if isinstance(value, bool) else value
+        for name, value in flat.items()
+    }
     changes = [
         f"{name}={flat[name]} (paper: {value})"
         for name, value in protocol.items()
         if str(flat[name]) != value
     ]
     if changes:
-        yield f"This is not the paper's protocol: {', '.join(changes)}."
-    if study.settings.model.start is Start.dry:
-        yield "Training starts from dry speech; model.start=uniform gives the paper's own start."
+        yield f"Settings that differ from the paper's: {', '.join(changes)}."
 
 
 def _versions(study: Study) -> dict[str, str]:

@@ -22,6 +22,7 @@ class GmmOptions:
     splice: int = 3  # Neighbours on either side of a frame, before LDA.
     dimension: int = 40  # After LDA.
     start: Start = Start.dry
+    learn_pauses: bool = True  # Otherwise a pause between two words is as likely as none.
 
     def __post_init__(self) -> None:
         for name, least, most in (

@@ -63,7 +63,9 @@ def train_gmm(
         # Lightning's objects refer to one another, so they outlive this call; the frames need not.
         data.blocks.clear()
     phones = source.vocabulary.phones
-    system = GmmSystem(phones, progress.projection, progress.hmm, progress.first_pass)
+    system = GmmSystem(
+        phones, progress.projection, progress.hmm, progress.first_pass, progress.pause_chance
+    )
     curves = {name: [float(value) for value in curve] for name, curve in progress.curves.items()}
     return Trained(system, curves, progress.adaptations)
 

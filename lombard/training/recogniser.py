@@ -81,7 +81,9 @@ class Recogniser:
 
         def graphs(batch: slice) -> TiedGraphs:
             sentences = map(sentence_grammar, transcripts[batch])
-            return self._tie(StateGraphs.compile(sentences, self.vocabulary))
+            return self._tie(
+                StateGraphs.compile(sentences, self.vocabulary, self.system.pause_chance)
+            )
 
         return list(self._search(frames, graphs))
 
@@ -91,7 +93,7 @@ class Recogniser:
 
     @cached_property
     def _grammar_graph(self) -> TiedGraphs:
-        graph = StateGraphs.compile([self.grammar], self.vocabulary)
+        graph = StateGraphs.compile([self.grammar], self.vocabulary, self.system.pause_chance)
         return self._tie(merge_tied_states(graph, self.system.hmm.tree.leaves_of(graph.contexts)))
 
     def _tie(self, graphs: StateGraphs) -> TiedGraphs:

@@ -103,6 +103,7 @@ def save_system(system: GmmSystem, path: Path, record: Mapping[str, Any] | None 
     """Write the parameters, and any `record` of their training that JSON can hold."""
     tree, transitions, mixtures = system.hmm
     named = {"projection": system.projection.matrix, "transitions": transitions}
+    named["pause_chance"] = torch.tensor([system.pause_chance], dtype=torch.float64)
     named |= {f"tree.{name}": getattr(tree, name) for name in _TREE_FIELDS}
     for prefix, model in (("adapted", mixtures), ("first_pass", system.first_pass)):
         named |= {f"{prefix}.{name}": getattr(model, name) for name in _MIXTURE_FIELDS}
@@ -128,7 +129,9 @@ def load_system(path: Path) -> GmmSystem:
         for prefix in ("adapted", "first_pass")
     )
     hmm = Hmm(Tree(*(tensors[f"tree.{n}"] for n in _TREE_FIELDS)), tensors["transitions"], mixtures)
-    return GmmSystem(phones, Projection(tensors["projection"]), hmm, first_pass)
+    return GmmSystem(
+        phones, Projection(tensors["projection"]), hmm, first_pass, float(tensors["pause_chance"])
+    )
 
 
 def read_record(path: Path) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from lombard.models.gmm.splitting import allot, resize
 from lombard.models.gmm.transitions import count_moves, estimate_transitions
 from lombard.models.gmm.tree import Tree
 from lombard.models.gmm.tree_building import build_tree
+from lombard.models.phone_graph import EVEN_CHANCE
 from lombard.models.topology import MOVES
 from lombard.search.decode import Search
 from lombard.training.data import Block, Blocks
@@ -38,6 +39,7 @@ class Progress:
     projection: Projection = field(init=False)
     first_pass: Mixtures = field(init=False)
     state_frames: Tensor = field(init=False)  # How many are aligned to each state; on the CPU.
+    pause_chance: float = EVEN_CHANCE
     log_determinant: Tensor | float = 0.0  # Of the speakers' transforms, summed over frames.
     adaptations: dict[str, int] = field(default_factory=dict)  # Speakers, by kind of transform.
     curves: dict[str, list[Tensor | int]] = field(default_factory=dict)

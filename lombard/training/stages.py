@@ -5,6 +5,7 @@ from collections import Counter
 import torch
 
 from lombard.features.splicing import Projection, deltas
+from lombard.models.gmm.alignment import slot_bounds
 from lombard.models.gmm.estimation import update_mixtures
 from lombard.models.gmm.fmllr import FmllrStatistics, adapt, estimate_fmllr
 from lombard.models.gmm.kernels import Moments, add_moments
@@ -19,6 +20,7 @@ from lombard.training.options import LDA_MLLT, MONOPHONES, SPEAKER_ADAPTIVE, TRI
 from lombard.training.stage import Passes, Stage
 
 _DELTAS = 2
+_SHORTEST_PAUSE = 15  # Frames. Shorter silences are mostly the closures of stops.
 _ENOUGH_FRAMES = 125_000  # For LDA and MLLT.
 _SPEAKERS_AT_ONCE = 64  # The statistics of one take half a megabyte, in several copies.
 
@@ -47,6 +49,27 @@ class Monophones(Stage):
         self.sum_over_ranks(moments)
         self.start_from(tree, moments, blank.states)
         yield from self.iterate(min(self.options.mono_gaussians, self.options.gaussians))
+        if self.options.learn_pauses:
+            yield from self._learn_pauses()
+
+    def _learn_pauses(self) -> Passes:
+        """In noise, an even chance of a pause lets a search scatter words over long silences."""
+        transcripts = self.data.source.transcripts
+        pauses = torch.zeros((), dtype=torch.int64, device=self.data.device)
+
+        def count(block: Block) -> None:
+            words = torch.tensor([len(transcripts[member]) for member in block.members])
+            slots = 2 * int(words.max()) + 1
+            bounds = slot_bounds(block.alignment.get(), block.frames.get(), slots).cpu()
+            after_words = bounds.diff()[:, 2::2]
+            between = torch.arange(1, after_words.shape[1] + 1) < words[:, None]
+            pauses.add_(int((between & (after_words >= _SHORTEST_PAUSE)).sum()))
+
+        yield count
+        self.sum_over_ranks([pauses])
+        junctions = sum(len(words) - 1 for words in transcripts)
+        self.progress.pause_chance = (int(pauses) + 1) / (junctions + 2)
+        self.record("chance of a pause", self.progress.pause_chance)
 
 
 class TiedStage(Stage):

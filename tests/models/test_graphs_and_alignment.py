@@ -68,8 +68,9 @@ def test_the_paths_are_every_way_to_say_every_sentence_with_true_contexts():
     )
 
 
-def test_the_probabilities_of_all_lengths_add_up_to_one():
-    states = StateGraphs.compile([sentence_grammar(["c", "a"])], VOCABULARY)
+@pytest.mark.parametrize("pause_chance", [0.5, 0.02])
+def test_the_probabilities_of_all_lengths_add_up_to_one(pause_chance):
+    states = StateGraphs.compile([sentence_grammar(["c", "a"])], VOCABULARY, pause_chance)
     graphs = TiedGraphs.of(states, TREE, sentences=True).weighted(estimate_transitions(TREE), 1.0)
     totals = total_score(graphs, torch.zeros(400, 400, graphs.num_columns), torch.arange(400))
     assert totals.logsumexp(0).item() == pytest.approx(0, abs=1e-4)

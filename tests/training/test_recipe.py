@@ -36,7 +36,7 @@ def speak(count, seed):
         for word in words:
             said += (way := rng.choices(LEXICON[word], [3, 1][: len(LEXICON[word])])[0])
             means += [m for phone in way for m in SOUNDS[phone] for _ in range(rng.randrange(3, 7))]
-            means += [torch.zeros(8)] * rng.choice([0, 0, 10])
+            means += [torch.zeros(8)] * rng.choice([0, 0, 20])
         frames = torch.stack([*means, *[torch.zeros(8)] * 10])
         frames += torch.randn(frames.shape, generator=generator)
         yield words, str(speaker), frames * (1 + 0.1 * speaker), said
@@ -70,6 +70,7 @@ def test_each_stage_raises_the_likelihood_and_reaches_its_size(reference):
         curve = reference.curves[f"{stage.name}/log-likelihood per frame"]
         assert curve[-1] > curve[0]
         assert 115 <= reference.curves[f"{stage.name}/Gaussians"][-1] <= 120
+    assert reference.system.pause_chance == pytest.approx(1 / 3, abs=0.08)  # As planted.
     assert reference.system.projection.matrix.shape == (12, 24)
 
 

@@ -134,10 +134,10 @@ def align(
     remaining = torch.arange(count)
     if previous is not None:
         num_slots = int(tied.column_slots.max()) + 1
-        bounds = _slot_bounds(previous, frames, num_slots)
+        bounds = slot_bounds(previous, frames, num_slots)
         for margin in margins:
             found = search_again(remaining, bounds, margin)
-            shifts = (_slot_bounds(found, frames, num_slots) - bounds).abs().amax(1)
+            shifts = (slot_bounds(found, frames, num_slots) - bounds).abs().amax(1)
             remaining = remaining[((shifts >= margin) | ~found.totals.isfinite()).cpu()[remaining]]
             if not len(remaining):
                 return found
@@ -160,7 +160,7 @@ def _read_path(tied: TiedGraphs, arcs: Tensor, next_arcs: Tensor, totals: Tensor
     )
 
 
-def _slot_bounds(alignment: Alignment, frames: Frames, num_slots: int) -> Tensor:
+def slot_bounds(alignment: Alignment, frames: Frames, num_slots: int) -> Tensor:
     """The frame (U, slots + 1) at which each slot begins, then the utterance's length."""
     cells = frames.per_frame(torch.arange(len(frames)) * (num_slots + 1) + 1) + alignment.slots
     durations = torch.bincount(cells, minlength=len(frames) * (num_slots + 1))

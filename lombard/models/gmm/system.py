@@ -1,6 +1,6 @@
 """A trained acoustic model, and its two passes of search."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 
@@ -20,10 +20,11 @@ class GmmSystem:
     projection: Projection
     hmm: Hmm
     first_pass: Mixtures
+    pause_chance: float  # Of a silence between two words.
 
     def to(self, device: torch.device) -> "GmmSystem":
         hmm = self.hmm._replace(mixtures=self.hmm.mixtures.to(device))
-        return GmmSystem(self.phones, self.projection, hmm, self.first_pass.to(device))
+        return replace(self, hmm=hmm, first_pass=self.first_pass.to(device))
 
     def search(
         self,

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-_RIDGE = 1e-9
+_RIDGE = 1e-6
 
 
 class TransformStatistics(NamedTuple):
@@ -36,7 +36,8 @@ def identities(like: Tensor) -> Tensor:
 
 def maximise(statistics: TransformStatistics, steps: int) -> tuple[Tensor, Tensor]:
     """The transforms, and each one's gain (S,) over the identity, which is never negative."""
-    counts, linear, lower = statistics
+    # Rounding hides the order in which the sums were made, which the steps would magnify.
+    counts, linear, lower = (tensor.float().double() for tensor in statistics)
     quadratic = torch.where(torch.ones_like(lower[0, 0], dtype=torch.bool).tril(), lower, lower.mT)
     diagonal = quadratic.diagonal(dim1=2, dim2=3)
     diagonal += _RIDGE * diagonal.mean(2, keepdim=True)
