@@ -12,6 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import pandas as pd
 import torch
 
 from benchmarks.measure import Measured
@@ -21,14 +22,11 @@ SPEAKERS, SENTENCES, FOLDS, SYSTEMS = 54, 50, 50, 750
 MOST_GROWTH, BUDGET_GB, GPU_TARGET_MINUTES = 12, 2.5, 15
 
 
-def timed_study(folder: Path, sentences: int, shards: int, *overrides: str) -> Measured:
-    """The first of `shards` of a study at -6 dB, from the start of Python to its report."""
-    prepare_demo(folder / "cache" / "demo", SPEAKERS, sentences)
+def timed_study(folder: Path, *overrides: str) -> Measured:
+    """A study of the paper's model at -6 dB, from the start of Python to its report."""
     command = [
-        *(sys.executable, Path(__file__).parents[1] / "train.py", "+experiment=lombard_matched"),
-        *(f"corpus.speakers={SPEAKERS}", f"corpus.sentences={sentences}", f"folds={FOLDS}"),
-        *("model.gaussians=15000", "model.mono_gaussians=1000", "snrs=[-6]", f"shards={shards}"),
-        *("cache_dir=cache", *overrides),
+        *(sys.executable, Path(__file__).parents[1] / "train.py", "cache_dir=cache", "snrs=[-6]"),
+        *("model.gaussians=15000", "model.mono_gaussians=1000", f"folds={FOLDS}", *overrides),
     ]
     start = time.perf_counter()
     process = subprocess.Popen(command, cwd=folder, stdout=sys.stderr)
@@ -39,10 +37,21 @@ def timed_study(folder: Path, sentences: int, shards: int, *overrides: str) -> M
 
 
 def growth(folder: Path, overrides: list[str]) -> bool:
-    small, large = (
-        timed_study(folder, scale * SENTENCES, 3 * FOLDS, f"memory_gb={BUDGET_GB}", *overrides)
-        for scale in (1, 10)
-    )
+    cuts, measured = prepare_demo(folder / "demo", SPEAKERS, SENTENCES // 2).cuts, []
+    for scale in (1, 10):
+        # Each copy of a recording starts a millisecond later, and gets noise of its own.
+        rows = [
+            (cut.recording.sources[0].source, said.text, said.speaker, copy / 1000)
+            for cut in cuts
+            for said in cut.supervisions
+            for copy in range(scale)
+        ]
+        table = pd.DataFrame(rows, columns=["file", "text", "speaker", "start"])
+        table.to_csv(folder / "table.csv", index=False)
+        corpus = ("+experiment=baseline", "corpus=table", "corpus.root=table.csv")
+        one_system = (f"shards={FOLDS}", f"memory_gb={BUDGET_GB}")
+        measured.append(timed_study(folder, *corpus, *one_system, *overrides))
+    small, large = measured
     print("| Speech | Time | Peak memory |\n|---|---|---|")
     for name, each in (("The paper's", small), ("Ten times", large)):
         print(f"| {name} | {each.seconds:.0f} s | {each.peak_bytes / 1e9:.2f} GB |")
@@ -51,8 +60,11 @@ def growth(folder: Path, overrides: list[str]) -> bool:
     return ratio <= MOST_GROWTH and max(small.peak_bytes, large.peak_bytes) <= BUDGET_GB * 1e9
 
 
-def table(folder: Path, overrides: list[str]) -> bool:
-    seconds = timed_study(folder, SENTENCES, 3, *overrides).seconds
+def whole_table(folder: Path, overrides: list[str]) -> bool:
+    prepare_demo(folder / "cache" / "demo", SPEAKERS, SENTENCES)
+    size = (f"corpus.speakers={SPEAKERS}", f"corpus.sentences={SENTENCES}")
+    plain = ("+experiment=lombard_matched", "shards=3")
+    seconds = timed_study(folder, *plain, *size, *overrides).seconds
     minutes, on_gpu = seconds * SYSTEMS / FOLDS / 60, torch.cuda.is_available()
     machine = torch.cuda.get_device_name() if on_gpu else f"{torch.get_num_threads()} cores"
     print(f"{FOLDS} systems took {seconds:.0f} s on {machine}: {minutes:.0f} minutes for {SYSTEMS}")
@@ -65,5 +77,7 @@ if __name__ == "__main__":
     parser.add_argument("overrides", nargs="*", help="more settings, as for train.py")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
-        if not {"growth": growth, "table": table}[arguments.what](Path(name), arguments.overrides):
+        if not {"growth": growth, "table": whole_table}[arguments.what](
+            Path(name), arguments.overrides
+        ):
             raise SystemExit("MISSED")
