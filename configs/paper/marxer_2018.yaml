@@ -12,7 +12,18 @@ experiment:
     accuracies:
       plain:
         plain: [45.6, 64.5, 73.6, 79.0, 85.6]
+    required:
+      grammar: auto|grid
+      experiment.conditions.plain.style: plain
+      experiment.conditions.plain.level: normalised
+      experiment.conditions.lombard.style: lombard
+      experiment.conditions.lombard.level: lombard
+      experiment.conditions.compensated.style: lombard
+      experiment.conditions.compensated.level: normalised
+    # Where the paper is silent, our reading of it.
     protocol:
+      lexicon: auto|grid
+      grammar_weight: "12.0"
       folds: "50"
       noise: speech_shaped
       rooms: "null"
@@ -23,6 +34,9 @@ experiment:
       model.mono_deltas: "0"
       model.splice: "3"
       model.dimension: "40"
+      front_end.normalisation: utterance
+      front_end.ratemap.sampling_rate: "16000"
+      front_end.ratemap.smoothing: "0.008"
       front_end.ratemap.channels: "32"
       front_end.ratemap.low_frequency: "100.0"
       front_end.ratemap.high_frequency: "7000.0"

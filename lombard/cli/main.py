@@ -21,7 +21,7 @@ app = typer.Typer(
 
 Model = Annotated[Path, typer.Argument(help="A folder under a run's models/.")]
 Files = Annotated[list[Path], typer.Argument(help="Sound files of one utterance each.")]
-Lexicon = Annotated[str | None, typer.Option(help="Pronunciations of words that the model lacks.")]
+Lexicon = Annotated[str | None, typer.Option(help="Pronunciations to add, or to replace.")]
 Encoding = Annotated[str, typer.Option(help="The encoding of the text files that are read.")]
 Device = Annotated[str, typer.Option(help="cpu or cuda.")]
 
@@ -42,7 +42,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             train(arguments[1:])
         else:
             app(arguments, prog_name="lombard")
-    except (InputError, WorkerError) as error:
+    except (InputError, WorkerError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
     except KeyboardInterrupt:
@@ -66,6 +66,7 @@ def prepare(
     genders: Annotated[str | None, typer.Option(help="lombard_grid: a table of genders.")] = None,
     trim: Annotated[bool, typer.Option(help="grid: cut to the words ±200 ms.")] = False,
     allow_commands: Annotated[bool, typer.Option(help="manifest: run its pipes.")] = False,
+    overwrite: Annotated[bool, typer.Option(help="Replace a manifest that is in OUT.")] = False,
     encoding: Encoding = DEFAULT_ENCODING,
 ) -> None:
     """Check every recording of a corpus, and write it as a Lhotse manifest."""
@@ -77,6 +78,8 @@ def prepare(
         raise InputError(
             f"There is no corpus `{corpus}`. Choose from: {', '.join(CorpusName.__members__)}."
         )
+    if (out / CUTS_FILE).exists() and not overwrite:
+        raise InputError(f"{out / CUTS_FILE} would be replaced. Add `--overwrite` to allow it.")
     source = CorpusSource(
         CorpusName[corpus],
         None if corpus == CorpusName.demo.name else str(root),

@@ -94,15 +94,14 @@ def _load(model: Path, device: str) -> Recogniser:
 def _with_words(
     recogniser: Recogniser, words: Iterable[str], lexicon: str | None, encoding: str
 ) -> Recogniser:
-    if not (unknown := sorted(set(words) - set(recogniser.lexicon))):
-        return recogniser
-    if lexicon is None:
+    known = recogniser.lexicon
+    if lexicon is not None:
+        return replace(recogniser, lexicon=known | load_lexicon(lexicon, words, encoding, known))
+    if unknown := sorted(set(words) - set(known)):
         raise InputError(
             f"The recogniser cannot pronounce {name_some(unknown)}. Give `--lexicon FILE`."
         )
-    return replace(
-        recogniser, lexicon=recogniser.lexicon | load_lexicon(lexicon, unknown, encoding)
-    )
+    return recogniser
 
 
 def _text_beside(file: Path, encoding: str) -> str:

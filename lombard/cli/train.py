@@ -24,4 +24,8 @@ def train(arguments: Sequence[str]) -> None:
 def _run(config: DictConfig) -> None:
     job = HydraConfig.get()
     command = shlex.join(["lombard", "train", *job.overrides.task])
-    run_study(typed_settings(config), command, one_of_many=job.mode is RunMode.MULTIRUN)
+    run_study(
+        typed_settings(config, job.overrides.task),
+        command,
+        one_of_many=job.mode is RunMode.MULTIRUN,
+    )

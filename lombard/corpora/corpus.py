@@ -10,6 +10,7 @@ from typing import Any, Self
 
 from lhotse import CutSet
 from lhotse.cut import Cut, MixedCut
+from lhotse.cut.data import DataCut
 from lhotse.utils import fastcopy
 
 from lombard.acoustics.noise import Partition
@@ -58,6 +59,7 @@ class Utterance:
 
     `speech_span` is the stretch over which the level is measured, in seconds from the start of
     the cut (None: all of it). `lombard_gain` and `audio_digest` are None until `measure_corpus`.
+    `origin` is the file that the cut comes from, and where in it the cut starts.
     """
 
     id: str
@@ -75,6 +77,7 @@ class Utterance:
     channel: str | None = None
     noise_level: Decibels | None = None
     video: Path | None = None
+    origin: tuple[str, Seconds] | None = field(default=None, compare=False)
 
     @classmethod
     def of(cls, cut: Cut) -> Self:
@@ -109,7 +112,15 @@ class Utterance:
             channel=read("channel_name", str),
             noise_level=read("noise_level", float),
             video=read("video_file", Path),
+            origin=_origin(cut),
         )
+
+
+def _origin(cut: Cut) -> tuple[str, Seconds] | None:
+    if isinstance(cut, DataCut) and cut.has_recording:
+        source = cut.recording.sources[0].source
+        return (source, cut.start) if isinstance(source, str) else None
+    return None
 
 
 def parse_style(text: str) -> Style:
@@ -146,7 +157,7 @@ class Corpus:
         """One for each cut, in the same order."""
         return [Utterance.of(cut) for cut in self.cuts]
 
-    @property
+    @cached_property
     def synthetic(self) -> bool:
         """Whether any of the speech is not a real recording."""
         return any(fields_of(cut).get("synthetic") for cut in self.cuts)

@@ -1,6 +1,7 @@
 """Which utterances are tested: a fixed split, or folds."""
 
 import hashlib
+import itertools
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
@@ -8,6 +9,7 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 from lhotse.cut import Cut
+from scipy.cluster.hierarchy import DisjointSet
 
 from lombard.acoustics.audio import AUDIO_SUFFIXES
 from lombard.acoustics.noise import Partition
@@ -95,10 +97,14 @@ def _refuse_shared_audio(utterances: Sequence[Utterance], sides: Sequence[Hashab
     for utterance, side in zip(utterances, sides, strict=True):
         if utterance.audio_digest is not None:
             copies[utterance.audio_digest][side] = utterance.id
+    shared = [list(ids.values()) for ids in copies.values() if len(ids) > 1]
+    for first, second in _same_speech(utterances):
+        if sides[first] != sides[second]:
+            shared.append([utterances[first].id, utterances[second].id])
     refuse(
         "The same audio would be both trained on and tested",
-        [" = ".join(sorted(ids.values())) for ids in copies.values() if len(ids) > 1],
-        "Keep one copy of each.",
+        list(dict.fromkeys(" = ".join(sorted(ids)) for ids in shared)),
+        "Keep one copy of each, or put all of a recording's copies and channels on one side.",
     )
 
 
@@ -143,29 +149,48 @@ def assign_folds(utterances: Sequence[Utterance], folds: int, seed: int) -> list
 def _group_by_sentence(utterances: Sequence[Utterance]) -> dict[tuple[str, ...], list[int]]:
     """The indices of the utterances that must share a fold.
 
-    Holding out an isolated word everywhere would take it out of training. So, unless it has a
-    `pair`, each speaker's repetitions of it are a group; or each repetition, if only one speaker
-    says the word and no second channel may hold the same repetition.
+    Those are the ones linked by a sentence, by a `pair`, or by being the same speech. Holding out
+    an isolated word everywhere would take it out of training. So, unless it has a `pair`, each
+    speaker's repetitions of it are a group; or each repetition, if only one speaker says the word
+    and no second channel may hold the same repetition.
     """
-    pair_of: dict[tuple[str, ...], str] = {}
     speakers_of, channels_of = defaultdict(set), defaultdict(set)
     for each in utterances:
         speakers_of[each.words].add(each.speaker)
         channels_of[each.words].add(each.channel)
-        if each.pair is not None:
-            pair_of[each.words] = min(each.pair, pair_of.get(each.words, each.pair))
 
     def key(each: Utterance) -> tuple[str, ...]:
+        if len(each.words) != 1:
+            return "sentence", *each.words
         if each.pair is not None:
             return "pair", each.pair
-        if len(each.words) == 1:
-            alone = len(speakers_of[each.words]) == len(channels_of[each.words]) == 1
-            return "word", each.words[0], each.id if alone else each.speaker
-        if each.words in pair_of:
-            return "pair", pair_of[each.words]
-        return "sentence", *each.words
+        alone = len(speakers_of[each.words]) == len(channels_of[each.words]) == 1
+        return "word", each.words[0], each.id if alone else each.speaker
 
+    keys = [key(each) for each in utterances]
+    linked = DisjointSet(keys)
+    for own, each in zip(keys, utterances, strict=True):
+        if each.pair is not None:
+            linked.add(("pair", each.pair))
+            linked.merge(own, ("pair", each.pair))
+    for first, second in _same_speech(utterances):
+        linked.merge(keys[first], keys[second])
+    names = {linked[min(subset)]: min(subset) for subset in linked.subsets()}
     groups = defaultdict(list)
-    for index, utterance in enumerate(utterances):
-        groups[key(utterance)].append(index)
+    for index, own in enumerate(keys):
+        groups[names[linked[own]]].append(index)
     return groups
+
+
+def _same_speech(utterances: Sequence[Utterance]) -> Iterator[tuple[int, int]]:
+    """Links among utterances of the same words that overlap in one file, in any of its channels."""
+    stretches = defaultdict(list)
+    for index, each in enumerate(utterances):
+        if each.origin is not None:
+            file, start = each.origin
+            stretches[file, each.words].append((start, start + each.duration, index))
+    for own in stretches.values():
+        for (_, end, first), (start, later_end, second) in itertools.pairwise(sorted(own)):
+            # Repetitions that follow one another may share their margins.
+            if end - start > min(utterances[first].duration, later_end - start) / 2:
+                yield first, second

@@ -22,11 +22,16 @@ _FRACTION = re.compile(r"-?(\d*[.,]\d+|\d+\.)(e[-+]?\d+)?|\d+e[-+]?\d+", re.IGNO
 _LINE_FORMAT = "Write one pronunciation a line, as `word phone phone ...`"
 
 
-def load_lexicon(source: str, words: Iterable[str], encoding: str = DEFAULT_ENCODING) -> Lexicon:
+def load_lexicon(
+    source: str,
+    words: Iterable[str],
+    encoding: str = DEFAULT_ENCODING,
+    known: Lexicon | None = None,
+) -> Lexicon:
     """Return the pronunciations of just `words`, which have been through `split_words`.
 
     `source` is ``grid``, ``english``, ``letters`` or the path of a file. The words come back
-    sorted, and each word's variants in the order of the source.
+    sorted, and each word's variants in the order of the source. What it lacks may be `known`.
     """
     wanted = set(words)
     if source in _BUILT_IN:
@@ -38,6 +43,7 @@ def load_lexicon(source: str, words: Iterable[str], encoding: str = DEFAULT_ENCO
             f"The lexicon `{source}` is not a file. Give the path of one, or one of: "
             f"{', '.join(_BUILT_IN)}."
         )
+    found = (known or {}) | found
     unknown = sorted(word for word in wanted if not found.get(word))
     if unknown:
         raise InputError(

@@ -9,6 +9,7 @@ import pandas as pd
 
 from lombard.analysis.summary import CELL, check_rows
 from lombard.errors import InputError, name_some
+from lombard.report.build import REPORT_FILE, SUMMARY_FILE
 from lombard.report.run import RESULTS_FILE, RUN_FILE, RunInfo, read_results, write_results
 from lombard.report.wording import flat_settings, pair_label, snr_label
 
@@ -46,6 +47,11 @@ def merge_runs(folders: Sequence[Path], out: Path) -> RunInfo:
     _check_one_study(shards)
     results = _join_results(shards)
     info = _join_info([shard.info for shard in shards])
+    ours = (out / RUN_FILE).exists()
+    if others := [n for n in (SUMMARY_FILE, REPORT_FILE) if (out / n).exists() and not ours]:
+        raise InputError(
+            f"{out} is not a run's folder, and has {others[0]}. Choose another folder."
+        )
     _check_replaceable(out, info, results)
     # In this order, an interruption cannot leave run.json claiming rows that are not there.
     write_results(out, results)

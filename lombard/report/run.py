@@ -36,6 +36,7 @@ RESULT_COLUMNS: dict[str, type] = {
     "synthetic": bool,
 }
 _CHECKSUM = "checksum"
+_EDITED = f"EDITED: {RESULTS_FILE} had no checksums, so its rows may not be those of the run."
 _RESTORE = "Restore the file, or run the study again to write it afresh."
 
 
@@ -105,6 +106,8 @@ class RunInfo:
                 )
                 for figure in values["published"]
             )
+            if lacks_checksums(folder) and _EDITED not in values["notes"]:
+                values["notes"] += (_EDITED,)
             return cls(**values)
         except KeyError as error:
             raise InputError(f"{path} lacks {error}. {_RESTORE}") from error
@@ -146,6 +149,14 @@ def read_results(folder: Path) -> pd.DataFrame:
         except ValueError as error:
             raise InputError(f"Cannot use line {line} of {path}: {error}. {_RESTORE}") from error
     return pd.DataFrame(rows, columns=list(RESULT_COLUMNS)).astype(RESULT_COLUMNS)
+
+
+def lacks_checksums(folder: Path) -> bool:
+    """Whether results.csv is there without its checksum column, as after an edit on purpose."""
+    if not (folder / RESULTS_FILE).is_file():
+        return False
+    with (folder / RESULTS_FILE).open("rb") as file:
+        return _CHECKSUM.encode() not in file.readline().lower()
 
 
 def _parse_row(cells: dict[str, str], rows: int) -> list[Any]:

@@ -33,11 +33,14 @@ ConfigStore.instance().store(name="settings", node=_schema())
 def load_settings(overrides: Sequence[str]) -> Settings:
     """The settings that `python train.py` would use with these arguments."""
     with plain_errors(), initialize_config_module(CONFIG_MODULE, version_base="1.3"):
-        return typed_settings(compose(CONFIG_NAME, list(overrides)))
+        return typed_settings(compose(CONFIG_NAME, list(overrides)), overrides)
 
 
-def typed_settings(config: DictConfig) -> Settings:
+def typed_settings(config: DictConfig, overrides: Sequence[str]) -> Settings:
     """Checked afresh against the schema, because Hydra's `+name=` adds a key that is not in it."""
+    if any(re.match(r"\+*corpus\.name=", each) for each in overrides):
+        # It would read that corpus, but keep the sizes of another.
+        raise InputError("Choose a corpus with corpus=NAME, and not with corpus.name=NAME.")
     with plain_errors():
         given = OmegaConf.to_container(config, resolve=True, enum_to_str=True)
         return cast(Settings, OmegaConf.to_object(OmegaConf.merge(_schema(), given or {})))

@@ -5,7 +5,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from lombard.report.wording import snr_label, speech_label
+from lombard.report.wording import printable, snr_label, speech_label
+from lombard.study.notes import design_notes
 from lombard.study.processes import count_processes
 from lombard.study.study import Study, System
 
@@ -44,6 +45,8 @@ def print_estimate(study: Study, console: Console) -> None:
         Text(f"{study.settings.experiment.title} ({speech_label(study.corpus.synthetic)})")
     )
     console.print(table)
+    for note in design_notes(study):
+        console.print(Text(printable(note), "dim"))
     console.print(
         Text(
             f"{len(study.systems)} systems, {len(untrained)} still to train, in "

@@ -15,9 +15,16 @@ from lombard.errors import InputError
 from lombard.files import atomic_write
 from lombard.report.board import log_curves, log_example
 from lombard.report.build import REPORT_FILE, SUMMARY_FILE
-from lombard.report.run import RESULTS_FILE, RUN_FILE, RunInfo, write_results
+from lombard.report.run import (
+    RESULTS_FILE,
+    RUN_FILE,
+    RunInfo,
+    lacks_checksums,
+    read_results,
+    write_results,
+)
 from lombard.report.wording import snr_label
-from lombard.study.outcome import gather, plain_settings
+from lombard.study.outcome import gather
 from lombard.study.study import Study, System
 from lombard.training.saving import PARAMETERS_FILE, read_record, write_description
 
@@ -39,7 +46,7 @@ def run_folder(study: Study, one_of_many: bool = False) -> Path:
 
 @contextlib.contextmanager
 def occupy(folder: Path, study: Study, command: str) -> Iterator[None]:
-    """Keep other runs out of the folder. Another study's files move to `earlier/`."""
+    """Keep other runs out. Another study's files, or edited ones, move to `earlier/`."""
     folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / ".lock", timeout=0)
     try:
@@ -53,7 +60,7 @@ def occupy(folder: Path, study: Study, command: str) -> Iterator[None]:
         if not (folder / RUN_FILE).exists():
             gather(study, [], command)[0].write(folder)
         with atomic_write(folder / CONFIG_FILE) as partial:
-            OmegaConf.save(plain_settings(study), partial)
+            OmegaConf.save(study.plain_settings(), partial)
         yield
     finally:
         lock.release()
@@ -66,7 +73,10 @@ def _make_room(folder: Path, fingerprint: str) -> None:
             f"{folder} is not a run's folder, and a run would replace its {', '.join(present)}. "
             "Choose another `output_dir`."
         )
-    if not present or (earlier := RunInfo.read(folder).fingerprint) == fingerprint:
+    if not present:
+        return
+    earlier = RunInfo.read(folder).fingerprint
+    if earlier == fingerprint and not _was_edited(folder):
         return
     archive, copy = folder / EARLIER / earlier[:8], 1
     while (archive / RUN_FILE).exists():
@@ -75,6 +85,22 @@ def _make_room(folder: Path, fingerprint: str) -> None:
     archive.mkdir(parents=True, exist_ok=True)
     for name in present:
         (folder / name).rename(archive / name)
+
+
+def _was_edited(folder: Path) -> bool:
+    if not (folder / RESULTS_FILE).exists():
+        return False
+    try:
+        read_results(folder)
+    except InputError:
+        return True
+    return lacks_checksums(folder)
+
+
+def log_training(folder: Path, study: Study, system: System) -> None:
+    name = f"train={system.condition},snr={snr_label(system.snr)},fold={system.fold}"
+    curves = read_record(system.path)["curves"]
+    log_curves(folder, name.replace(" ", ""), curves, study.corpus.synthetic)
 
 
 def write_finished(folder: Path, study: Study, command: str) -> RunInfo | None:
@@ -91,10 +117,7 @@ def write_finished(folder: Path, study: Study, command: str) -> RunInfo | None:
         _link(system.path, own / PARAMETERS_FILE)
         lexicon, weight = task.vocabulary.lexicon, settings.grammar_weight
         write_description(own, settings.front_end, lexicon, task.grammar, weight, info.synthetic)
-        name = f"train={system.condition},snr={snr_label(system.snr)},fold={system.fold}"
-        log_curves(
-            folder, name.replace(" ", ""), read_record(system.path)["curves"], info.synthetic
-        )
+        log_training(folder, study, system)
     _log_examples(folder, finished, info.synthetic)
     return info
 

@@ -3,11 +3,8 @@
 import json
 import platform
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict
-from enum import Enum
+from collections.abc import Sequence
 from importlib.metadata import version
-from typing import Any
 
 import pandas as pd
 import torch
@@ -15,8 +12,8 @@ import torch
 from lombard import __version__
 from lombard.analysis.scoring import score
 from lombard.errors import name_some
-from lombard.report.run import RESULT_COLUMNS, Published, RunInfo
-from lombard.report.wording import flat_settings
+from lombard.report.run import RESULT_COLUMNS, RunInfo
+from lombard.study.notes import design_notes, published_figures
 from lombard.study.study import Study, System
 from lombard.training.saving import read_record
 
@@ -43,9 +40,9 @@ def gather(study: Study, finished: Sequence[System], command: str) -> tuple[RunI
                 )
                 unsearched |= set() if found else {each.id}
 
-    settings, experiment = plain_settings(study), study.settings.experiment
+    settings, experiment = study.plain_settings(), study.settings.experiment
     del settings["experiment"]["published"]
-    notes = [study.task.description, *_method_notes(study, settings)]
+    notes = design_notes(study)
     if weak := {kind: count for kind, count in adaptations.items() if kind != "full"}:
         kinds = ", ".join(f"{count} {kind}" for kind, count in weak.items())
         notes.append(
@@ -67,50 +64,13 @@ def gather(study: Study, finished: Sequence[System], command: str) -> tuple[RunI
         settings=settings,
         versions=_versions(study),
         left_out=left_out,
-        published=tuple(_published(study)),
+        published=published_figures(study),
         published_source=experiment.published.source,
         notes=tuple(notes),
         systems=len(study.all_systems),
         finished_systems=tuple(system.name for system in finished),
     )
     return info, pd.DataFrame(rows, columns=list(RESULT_COLUMNS))
-
-
-def plain_settings(study: Study) -> dict[str, Any]:
-    """The settings as YAML holds them, with the number of folds that was used."""
-
-    def plain(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        return {name: value.name if isinstance(value, Enum) else value for name, value in pairs}
-
-    return asdict(study.settings, dict_factory=plain) | {"folds": study.folds}
-
-
-def _published(study: Study) -> Iterator[Published]:
-    table = study.settings.experiment.published
-    if table.corpus is study.settings.corpus.name:
-        for train, tests in table.accuracies.items():
-            for test, accuracies in tests.items():
-                for snr, accuracy in zip(table.snrs, accuracies, strict=True):
-                    yield Published(train, test, snr, accuracy)
-
-
-def _method_notes(study: Study, settings: dict[str, Any]) -> Iterator[str]:
-    if study.folds is not None and any(each.split for each in study.corpus.utterances):
-        yield f"The corpus's own split is not used: {study.folds} folds test every utterance."
-    if not any(_published(study)):
-        return
-    flat, protocol = flat_settings(settings), study.settings.experiment.published.protocol
-    flat = {
-        name: str(value).lower() if isinstance(value, bool) else value
-        for name, value in flat.items()
-    }
-    changes = [
-        f"{name}={flat[name]} (paper: {value})"
-        for name, value in protocol.items()
-        if str(flat[name]) != value
-    ]
-    if changes:
-        yield f"Settings that differ from the paper's: {', '.join(changes)}."
 
 
 def _versions(study: Study) -> dict[str, str]:

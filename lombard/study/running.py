@@ -13,7 +13,7 @@ from lombard.report.build import REPORT_FILE, write_report
 from lombard.report.terminal import print_summary
 from lombard.report.wording import printable, speech_label
 from lombard.study.estimate import print_estimate
-from lombard.study.folder import occupy, run_folder, write_finished
+from lombard.study.folder import log_training, occupy, run_folder, write_finished
 from lombard.study.planning import plan_study
 from lombard.study.processes import complete
 from lombard.study.settings import Settings
@@ -41,7 +41,7 @@ def run_study(
     try:
         with occupy(folder, study, command):
             try:
-                with _progress(study, status) as report:
+                with _progress(study, folder, status) as report:
                     complete(study, report)
             finally:
                 info = write_finished(folder, study, command)
@@ -58,9 +58,12 @@ def run_study(
 
 
 @contextmanager
-def _progress(study: Study, console: Console) -> Iterator[Callable[[Work, float], None]]:
+def _progress(
+    study: Study, folder: Path, console: Console
+) -> Iterator[Callable[[Work, float], None]]:
     """Bars with the time left. Where they cannot be drawn, a line for each finished system."""
     systems = study.systems
+    unlogged = list(systems)
     untrained = sum(not system.is_trained() for system in systems)
     totals = {
         Work.SECONDS_EXTRACTED: sum(each.seconds for each in study.pending_extractions()),
@@ -79,6 +82,10 @@ def _progress(study: Study, console: Console) -> Iterator[Callable[[Work, float]
 
         def report(work: Work, amount: float) -> None:
             bars.advance(tasks[work], amount)
+            if work is Work.SYSTEMS:
+                for system in [each for each in unlogged if each.is_trained()]:
+                    log_training(folder, study, system)
+                    unlogged.remove(system)
             if work is Work.SYSTEMS and not console.is_terminal:
                 done, left = bars.tasks[tasks[work]], bars.tasks[tasks[Work.UPDATES]].time_remaining
                 console.print(

@@ -49,7 +49,10 @@ class PublishedTable:
     corpus: CorpusName | None = None
     snrs: list[float] = field(default_factory=list)
     accuracies: dict[str, dict[str, list[float]]] = field(default_factory=dict)
-    protocol: dict[str, str] = field(default_factory=dict)  # The paper's value of each setting.
+    # The paper's value of each setting, with | between equivalents. Under another value of one
+    # that is `required`, the figures would measure something else, and are not shown.
+    protocol: dict[str, str] = field(default_factory=dict)
+    required: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass
@@ -123,6 +126,16 @@ class Settings:
             )
         if not self.snrs or len(set(self.snrs)) < len(self.snrs):
             raise InputError(f"`snrs` is {self.snrs}. List each SNR once, as in snrs=[-6,0,inf].")
+        noisy = any(snr != math.inf for snr in self.snrs)
+        if self.noise != SPEECH_SHAPED and not noisy:
+            raise InputError("`noise` is given, but every SNR is inf. Add, say, snrs=[0,10].")
+        if noisy and any(
+            each.level is Level.recorded for each in self.experiment.conditions.values()
+        ):
+            raise InputError(
+                "With `level: recorded` the speech has no known level, so an SNR would be false. "
+                "Use `normalised` or `lombard`, or snrs=[inf]."
+            )
         if self.folds is not None and self.corpus.test_list is not None:
             raise InputError("`folds` and `corpus.test_list` both say what to test. Give only one.")
         require_between("grammar_weight", self.grammar_weight, 0, 1000)

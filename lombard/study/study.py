@@ -1,8 +1,10 @@
 """A planned study: its systems and their tests, each with its place in the cache."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from enum import Enum
 from pathlib import Path
+from typing import Any
 
 from lombard.corpora.corpus import Corpus, Utterance
 from lombard.report.wording import snr_label
@@ -80,6 +82,14 @@ class Study:
                 for system in self.all_systems
             ],
         )
+
+    def plain_settings(self) -> dict[str, Any]:
+        """The settings as YAML holds them, with the number of folds that is used."""
+
+        def plain(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+            return {name: value.name if isinstance(value, Enum) else value for name, value in pairs}
+
+        return asdict(self.settings, dict_factory=plain) | {"folds": self.folds}
 
     def pending_extractions(self) -> list[Extraction]:
         needed = dict.fromkeys(each for system in self.systems for each in system.needs())

@@ -21,8 +21,8 @@ from lombard.models.vocabulary import Vocabulary
 Value = TypeVar("Value")
 FrameReader = Callable[[Sequence[int]], Frames]
 
-# What a process needs besides its blocks: libraries, the corpus's manifest, models and statistics.
-OVERHEAD_BYTES = 1.3e9
+# What a process needs besides blocks: libraries, models and statistics; manifest and graphs.
+OVERHEAD_BYTES, UTTERANCE_BYTES = 1.3e9, 25e3
 # For each channel of a frame, a block takes this much at rest, and this much more while in use.
 _KEPT_BYTES, _WORKING_BYTES = 16, 40
 _WORKING_SHARE = 0.3
@@ -118,7 +118,13 @@ class Blocks(LightningDataModule):
         speakers = torch.tensor([numbers[name] for name in source.speakers])
         order, lengths = speakers.argsort(stable=True), torch.tensor(source.lengths)
         self.speaker_frames = torch.bincount(speakers, lengths.double())
-        room = (memory_bytes - OVERHEAD_BYTES) / source.channels
+        needed = OVERHEAD_BYTES + UTTERANCE_BYTES * len(lengths)
+        if memory_bytes <= needed:
+            raise InputError(
+                f"{len(lengths):,} utterances need more than {needed / 1e9:.1f} GB, even with "
+                "their frames on disk. Raise `memory_gb`."
+            )
+        room = (memory_bytes - needed) / source.channels
         block_frames = _WORKING_SHARE * room / _WORKING_BYTES
         count = ranks * math.ceil(int(lengths.sum()) / block_frames / ranks)
         if len(order) < count:

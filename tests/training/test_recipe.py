@@ -80,7 +80,7 @@ def test_blocks_on_disk_and_speakers_in_turns_give_the_same_system(
     monkeypatch.setattr(stages, "_SPEAKERS_AT_ONCE", 2)
     files = []
     spilled = trained(
-        memory_gb=(data.OVERHEAD_BYTES + 2e6) / 1e9,
+        memory_gb=(data.OVERHEAD_BYTES + 150 * data.UTTERANCE_BYTES + 2e6) / 1e9,
         scratch=tmp_path,
         on_update=lambda: files.append(len(list(tmp_path.glob("*/*")))),
     )

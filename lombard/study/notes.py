@@ -1,0 +1,76 @@
+"""What a reader must know of a study's design, and the published figures that compare with it."""
+
+from collections.abc import Iterator
+
+from lombard.errors import name_some
+from lombard.report.run import Published
+from lombard.report.wording import flat_settings
+from lombard.study.study import Study
+
+
+def design_notes(study: Study) -> list[str]:
+    return [
+        study.task.description,
+        *_on_the_split(study),
+        *_on_phones(study),
+        *_on_the_paper(study),
+    ]
+
+
+def published_figures(study: Study) -> tuple[Published, ...]:
+    table = study.settings.experiment.published
+    if table.corpus is not study.settings.corpus.name or _differences(study, table.required):
+        return ()
+    return tuple(
+        Published(train, test, snr, accuracy)
+        for train, tests in table.accuracies.items()
+        for test, accuracies in tests.items()
+        for snr, accuracy in zip(table.snrs, accuracies, strict=True)
+    )
+
+
+def _on_the_split(study: Study) -> Iterator[str]:
+    if study.folds is not None:
+        if any(each.split for each in study.corpus.utterances):
+            yield f"The corpus's own split is not used: {study.folds} folds test every utterance."
+        return
+    heard = {each.words for system in study.all_systems for each in system.utterances}
+    tested = {u for system in study.all_systems for t in system.trials for u in t.utterances}
+    if known := sum(len(each.words) > 1 and each.words in heard for each in tested):
+        yield f"{known} of the {len(tested)} test utterances say a sentence that is trained on."
+
+
+def _on_phones(study: Study) -> Iterator[str]:
+    lexicon, handicapped, untrained = study.task.vocabulary.lexicon, set(), set()
+    # The SNR changes no transcript.
+    for system in {(each.condition, each.fold): each for each in study.all_systems}.values():
+        spoken = {word for each in system.utterances for word in each.words}
+        trained = {phone for word in spoken for way in lexicon[word] for phone in way}
+        for word in {w for t in system.trials for each in t.utterances for w in each.words}:
+            if not any(trained.issuperset(way) for way in lexicon[word]):
+                handicapped.add(word)
+                untrained |= set(lexicon[word][0]) - trained
+    if handicapped:
+        yield (
+            f"Some systems never train on the phones {name_some(sorted(untrained), 10)}, "
+            f"so they will rarely recognise: {name_some(sorted(handicapped), 10)}."
+        )
+
+
+def _on_the_paper(study: Study) -> Iterator[str]:
+    table = study.settings.experiment.published
+    if table.corpus is not study.settings.corpus.name:
+        return
+    if changes := _differences(study, table.required):
+        yield f"The published figures measure something else, and are not shown: {changes}."
+    elif changes := _differences(study, table.protocol):
+        yield f"Settings that differ from the paper's: {changes}."
+
+
+def _differences(study: Study, wanted: dict[str, str]) -> str:
+    flat = flat_settings(study.plain_settings())
+    return ", ".join(
+        f"{name}={flat.get(name)} (paper: {value.rpartition('|')[2]})"
+        for name, value in wanted.items()
+        if str(flat.get(name)).lower() not in value.split("|")
+    )
