@@ -202,6 +202,11 @@ def maximum(typing: Any, a: Any, b: Any) -> Any:
 
 
 @intrinsic
+def square_root(typing: Any, a: Any) -> Any:
+    return _lanes(_lanes), lambda context, builder, signature, one: _call(builder, "sqrt", *one)
+
+
+@intrinsic
 def greater(typing: Any, a: Any, b: Any) -> Any:
     """An integer whose bit i says whether lane i of a is greater than that of b."""
 

@@ -1,17 +1,18 @@
 """The ratemap's time loop on a CPU: an utterance to a thread, and a channel to a vector lane."""
 
-import numba
+from typing import Any
+
 import numpy as np
 import torch
+from numba import njit, prange
 from torch import Tensor
+from torch.nn.functional import pad
 
+from lombard.compiling import INNER, Array, compiled
 from lombard.features.gammatone import FilterBank
+from lombard.lanes import LANES, load, multiply, multiply_add, splat, square_root, store
 from lombard.threads import match_numba_threads
 
-# Channels filtered together. With a constant, the compiler sees that rows do not overlap.
-_LANES = 32
-# Rows of the one array that holds a group's coefficients and state.
-_REAL, _IMAGINARY, _INTEGRATOR, _ROWS = 9, 17, 25, 26
 # Keeps the state from decaying into denormal numbers, which are slow, through digital silence.
 _OFFSET = np.float32(1e-11)
 
@@ -21,10 +22,11 @@ def log_envelopes(
 ) -> Tensor:
     """Frames (B, F, channels) of analytic signals given as two parts (B, T); zero past the ends."""
     (count, width), channels = real.shape, bank.coefficients.shape[1]
-    frames = torch.ones(count, width // bank.hop, channels)
+    coefficients = pad(bank.coefficients, (0, -channels % LANES))
+    frames = torch.ones(count, width // bank.hop, coefficients.shape[1])
     match_numba_threads()
     _envelopes(
-        bank.coefficients.numpy(),
+        coefficients.numpy(),
         real.numpy(),
         imaginary.numpy(),
         frame_lengths.clamp(max=frames.shape[1]).numpy(),
@@ -32,74 +34,69 @@ def log_envelopes(
         np.float32(bank.uptake),
         frames.numpy(),
     )
-    return frames.clamp_(min=bank.floor).log_()
+    return frames[..., :channels].clamp_(min=bank.floor).log_()
 
 
-@numba.njit(cache=True, nogil=True, parallel=True)
+@compiled(parallel=True)
 def _envelopes(
-    coefficients: np.ndarray,
-    real: np.ndarray,
-    imaginary: np.ndarray,
-    frame_lengths: np.ndarray,
+    coefficients: Array,
+    real: Array,
+    imaginary: Array,
+    frame_lengths: Array,
     hop: int,
     uptake: np.float32,
-    frames: np.ndarray,
+    frames: Array,
 ) -> None:
-    for row in numba.prange(len(frames)):
+    for row in prange(len(frames)):
         own_frames = frames[row, : frame_lengths[row]]
-        for first in range(0, frames.shape[2], _LANES):
+        for first in range(0, frames.shape[2], LANES):
             _group(coefficients, first, real[row], imaginary[row], hop, uptake, own_frames)
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"contract"}, error_model="numpy")
+@compiled(**INNER)
 def _group(
-    coefficients: np.ndarray,
+    coefficients: Array,
     first: int,
-    real: np.ndarray,
-    imaginary: np.ndarray,
+    real: Array,
+    imaginary: Array,
     hop: int,
     uptake: np.float32,
-    frames: np.ndarray,
+    frames: Array,
 ) -> None:
-    channels = min(_LANES, frames.shape[1] - first)
-    work = np.zeros(_ROWS * _LANES, np.float32)
-    for row in range(_REAL):
-        for lane in range(channels):
-            work[row * _LANES + lane] = coefficients[row, first + lane]
-    decay = np.float32(1) - uptake
+    """The channels from `first` on, as many as there are lanes. All state stays in registers."""
+    width, level = frames.shape[1], splat(0.0)
+    gain, poles = load(coefficients, first), _pair(coefficients, width + first, width)
+    zeros = (
+        _pair(coefficients, 3 * width + first, width),
+        _pair(coefficients, 5 * width + first, width),
+        _pair(coefficients, 7 * width + first, width),
+    )
+    real_state = imaginary_state = (level, level, level, level, level, level, level, level)
     for frame in range(len(frames)):
-        for time in range(frame * hop, (frame + 1) * hop):
-            real_sample, imaginary_sample = real[time] + _OFFSET, imaginary[time] + _OFFSET
-            for lane in range(_LANES):
-                x = _filter(work, lane, _REAL, real_sample)
-                y = _filter(work, lane, _IMAGINARY, imaginary_sample)
-                level = _INTEGRATOR * _LANES + lane
-                work[level] = decay * work[level] + uptake * np.sqrt(x * x + y * y)
-        for lane in range(channels):
-            frames[frame, first + lane] = work[_INTEGRATOR * _LANES + lane]
+        for time in range(np.uint64(frame * hop), np.uint64((frame + 1) * hop)):
+            x, y = splat(real[time] + _OFFSET), splat(imaginary[time] + _OFFSET)
+            x, real_state = _filter(multiply(gain, x), real_state, poles, zeros)
+            y, imaginary_state = _filter(multiply(gain, y), imaginary_state, poles, zeros)
+            taken = multiply(splat(uptake), square_root(multiply_add(x, x, multiply(y, y))))
+            level = multiply_add(splat(np.float32(1) - uptake), level, taken)
+        store(frames, frame * width + first, level)
 
 
-@numba.njit(inline="always")
-def _filter(work: np.ndarray, lane: int, state: int, sample: np.float32) -> np.float32:
-    """One sample through the four sections, in direct form II."""
-    at = state * _LANES + lane
-    value = _section(work, lane, at, 3, work[lane] * sample)
-    value = _section(work, lane, at + 2 * _LANES, 5, value)
-    value = _section(work, lane, at + 4 * _LANES, 7, value)
-    return _poles(work, lane, at + 6 * _LANES, value)[1]
+@njit(inline="always")
+def _pair(coefficients: Array, index: int, width: int) -> tuple[Any, Any]:
+    return load(coefficients, index), load(coefficients, index + width)
 
 
-@numba.njit(inline="always")
-def _section(work: np.ndarray, lane: int, at: int, zeros: int, value: np.float32) -> np.float32:
-    now, last, before = _poles(work, lane, at, value)
-    return now + work[zeros * _LANES + lane] * last + work[(zeros + 1) * _LANES + lane] * before
+@njit(inline="always")
+def _filter(value: Any, state: Any, poles: Any, zeros: Any) -> tuple[Any, Any]:
+    """One sample through the four sections, in direct form II: the output and the next state."""
+    first = _with_taps(value, poles, state[0], state[1])
+    second = _with_taps(_with_taps(first, zeros[0], state[0], state[1]), poles, state[2], state[3])
+    third = _with_taps(_with_taps(second, zeros[1], state[2], state[3]), poles, state[4], state[5])
+    fourth = _with_taps(_with_taps(third, zeros[2], state[4], state[5]), poles, state[6], state[7])
+    return state[6], (first, state[0], second, state[2], third, state[4], fourth, state[6])
 
 
-@numba.njit(inline="always")
-def _poles(
-    work: np.ndarray, lane: int, at: int, value: np.float32
-) -> tuple[np.float32, np.float32, np.float32]:
-    last, before = work[at], work[at + _LANES]
-    now = value + work[2 * _LANES + lane] * before + work[_LANES + lane] * last
-    work[at], work[at + _LANES] = now, last
-    return now, last, before
+@njit(inline="always")
+def _with_taps(value: Any, taps: Any, last: Any, before: Any) -> Any:
+    return multiply_add(taps[0], last, multiply_add(taps[1], before, value))

@@ -6,8 +6,8 @@ import numpy as np
 from numba import njit
 
 from lombard import lanes
+from lombard.compiling import INNER, Array, compiled
 from lombard.lanes import LANES, broadcast, load, multiply_add, splat, store
-from lombard.models.gmm.cpu.compiling import INNER, Array, compiled
 from lombard.models.gmm.mixtures import Mixtures
 
 TOGETHER = 8

@@ -8,8 +8,8 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from lombard import lanes
+from lombard.compiling import INNER, Array, compiled
 from lombard.lanes import LANES, load, multiply_add, splat, store
-from lombard.models.gmm.cpu.compiling import INNER, Array, compiled
 from lombard.models.gmm.cpu.densities import (
     SPAN,
     TOGETHER,

@@ -7,8 +7,8 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from lombard import lanes
+from lombard.compiling import Array, compiled
 from lombard.lanes import LANES, broadcast, load, multiply_add, splat
-from lombard.models.gmm.cpu.compiling import Array, compiled
 from lombard.models.gmm.cpu.densities import SPAN, TOGETHER, aligned
 from lombard.threads import match_numba_threads
 

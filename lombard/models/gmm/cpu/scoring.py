@@ -4,8 +4,8 @@ import numpy as np
 from numba import prange
 from torch import Tensor
 
+from lombard.compiling import INNER, Array, compiled
 from lombard.lanes import LANES, store
-from lombard.models.gmm.cpu.compiling import INNER, Array, compiled
 from lombard.models.gmm.cpu.densities import (
     SPAN,
     Model,
