@@ -1,9 +1,9 @@
 """Viterbi and forward-backward in Numba, in float64.
 
 Arcs are sorted by source, so those that leave a range of states are one flat run. Each frame
-visits only the run of its live range, from the lowest reachable state to the highest. Indices are
-unsigned to spare Numba's test for negative ones. The kernels share one file because Numba's cache
-does not notice a change to a function in another.
+visits only the run of its live range, from the lowest state that can finish in time to the highest
+reached. Indices are unsigned to spare Numba's test for negative ones. The kernels share one file
+because Numba's cache does not notice a change to a function in another.
 """
 
 from __future__ import annotations
@@ -73,26 +73,49 @@ def _unpack(graphs: GraphArrays, g: int) -> _Graph:
 
 
 @njit(cache=True, nogil=True)
+def _lowest_in_time(graphs: GraphArrays, graph: _Graph, frames: int) -> Array:
+    """For each frame, the lowest state from which the frames after it can reach a final arc."""
+    states = len(graph.first_out) - 1
+    needed, lowest, changed = np.full(states, frames), np.full(frames + 1, states), True
+    for arc in graph.final:
+        needed[graphs.source[arc]] = 0
+    while changed:
+        changed = False
+        for a in range(len(graph.source) - 1, -1, -1):
+            if needed[graph.destination[a]] + 1 < needed[graph.source[a]]:
+                needed[graph.source[a]], changed = needed[graph.destination[a]] + 1, True
+    for s in range(states - 1, -1, -1):
+        lowest[needed[s]] = s
+    for left in range(1, frames):
+        lowest[left] = min(lowest[left], lowest[left - 1])
+    return lowest[:frames][::-1].copy()
+
+
+@njit(cache=True, nogil=True)
 def _viterbi(graphs: GraphArrays, g: int, scores: Array, path: Array) -> float:
     graph = _unpack(graphs, g)
     source, destination, label, score, index, first_out, reach_low, reach_high, final = graph
     frames, states = len(scores), len(first_out) - 1
     # Only live ranges are stored, end to end: state s after t frames is best[row[t] + s].
-    best = np.empty(frames * states + 1)
+    best, values = np.empty(frames * states + 1), np.empty(len(source))
     row, lows, highs = np.empty((3, frames + 1), np.int64)
     best[0], row[0], lows[0], highs[0] = 0.0, 0, 0, 1
     low, high, here, valid = 0, 1, 0, True
+    in_time = _lowest_in_time(graphs, graph, frames)
     for t in range(frames):
         begin, end = first_out[low], first_out[high]
         there = here + high - reach_low[low]
         low, high = reach_low[low], reach_high[high]
-        for s in range(low, high):
-            best[uint64(there + s)] = -np.inf
+        for cell in range(uint64(there + low), uint64(there + max(low, high))):
+            best[cell] = -np.inf
         for a in range(uint64(begin), uint64(end)):
-            value = best[uint64(here + source[a])] + (score[a] + scores[uint64(t), label[a]])
-            valid &= value < np.inf
+            values[a] = best[uint64(here + source[a])] + (score[a] + scores[uint64(t), label[a]])
+        for a in range(uint64(begin), uint64(end)):
+            valid &= values[a] < np.inf
+        for a in range(uint64(begin), uint64(end)):
             target = uint64(there + destination[a])
-            best[target] = value if value > best[target] else best[target]
+            best[target] = values[a] if values[a] > best[target] else best[target]
+        low = max(low, in_time[t])
         while low < high and best[uint64(there + low)] == -np.inf:
             low += 1
         while low < high and best[uint64(there + high - 1)] == -np.inf:
@@ -166,9 +189,8 @@ def _exponentiate(values: Array) -> None:
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def _forward_backward(graphs: GraphArrays, g: int, scores: Array, posteriors: Array) -> float:
-    source, destination, label, score, _, first_out, reach_low, reach_high, final = _unpack(
-        graphs, g
-    )
+    graph = _unpack(graphs, g)
+    source, destination, label, score, _, first_out, reach_low, reach_high, final = graph
     frames, states = len(scores), len(first_out) - 1
     kept = frames if len(posteriors) else 1
     # shares[t, a] / sums[t, d] is the part of state d's probability that arc a brought in frame t.
@@ -176,6 +198,7 @@ def _forward_backward(graphs: GraphArrays, g: int, scores: Array, posteriors: Ar
     runs = np.empty((kept, 2), np.uint64)
     best, next_best, weight = np.zeros(states), np.empty(states), np.ones(states)
     low, high, valid = 0, 1, True
+    in_time = _lowest_in_time(graphs, graph, frames)
     for t in range(frames):
         share, total = shares[t % kept], sums[t % kept]
         begin, end = uint64(first_out[low]), uint64(first_out[high])
@@ -184,10 +207,12 @@ def _forward_backward(graphs: GraphArrays, g: int, scores: Array, posteriors: Ar
         for s in range(uint64(low), uint64(high)):
             next_best[s], total[s] = -np.inf, 0.0
         for a in range(begin, end):
-            value = share[a] = best[source[a]] + (score[a] + scores[uint64(t), label[a]])
-            valid &= value < np.inf
+            share[a] = best[source[a]] + (score[a] + scores[uint64(t), label[a]])
+        for a in range(begin, end):
+            valid &= share[a] < np.inf
+        for a in range(begin, end):
             d = destination[a]
-            next_best[d] = value if value > next_best[d] else next_best[d]
+            next_best[d] = share[a] if share[a] > next_best[d] else next_best[d]
         for a in range(begin, end):
             share[a] -= next_best[destination[a]]
         _exponentiate(share[begin:end])
@@ -201,6 +226,7 @@ def _forward_backward(graphs: GraphArrays, g: int, scores: Array, posteriors: Ar
         if t % _FOLD_FRAMES == _FOLD_FRAMES - 1:
             for s in range(low, high):
                 best[s], weight[s] = best[s] + np.log(weight[s]), 1.0
+        low = max(low, in_time[t])
         while low < high and best[low] == -np.inf:
             low += 1
         while low < high and best[high - 1] == -np.inf:
@@ -223,9 +249,9 @@ def _forward_backward(graphs: GraphArrays, g: int, scores: Array, posteriors: Ar
     occupancy, earlier = np.exp(endings - result), np.empty(states)
     for t in range(frames - 1, -1, -1):
         share, total, posterior = shares[t], sums[t], posteriors[t]
-        for s in range(states):
-            occupancy[s] = occupancy[s] * total[s] if occupancy[s] > 1e-30 else 0.0
-            earlier[s] = 0.0
+        for s in range(uint64(states)):
+            reached = occupancy[s] * total[s]
+            occupancy[s], earlier[s] = reached if occupancy[s] > 1e-30 else 0.0, 0.0
         for a in range(runs[t, 0], runs[t, 1]):
             flow = share[a] * occupancy[destination[a]]
             earlier[source[a]] += flow
