@@ -48,7 +48,12 @@ def growth(folder: Path, overrides: list[str]) -> bool:
         ]
         table = pd.DataFrame(rows, columns=["file", "text", "speaker", "start"])
         table.to_csv(folder / "table.csv", index=False)
-        corpus = ("+experiment=baseline", "corpus=table", "corpus.root=table.csv")
+        corpus = (
+            "+experiment=baseline",
+            "corpus=table",
+            "corpus.root=table.csv",
+            "corpus.synthetic=true",
+        )
         one_system = (f"shards={FOLDS}", f"memory_gb={BUDGET_GB}")
         measured.append(timed_study(folder, *corpus, *one_system, *overrides))
     small, large = measured

@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 from enum import Enum
 from pathlib import Path
 
-from lombard.corpora.corpus import Corpus
+from lombard.corpora.corpus import Corpus, with_fields
 from lombard.corpora.demo.corpus import prepare_demo
 from lombard.corpora.download import download_lombard_grid
 from lombard.corpora.files import absolute
@@ -42,6 +42,7 @@ class CorpusSource:
     name: CorpusName = CorpusName.demo
     root: str | None = None  # A folder, or the table or manifest; by default `data/NAME`.
     test_list: str | None = None
+    synthetic: bool = False  # Says so on every output, for speech that is not real.
     speakers: int = 12
     sentences: int = 20
     download: bool = False
@@ -88,6 +89,8 @@ def prepare_corpus(
             corpus = prepare_table(root, encoding)
         case CorpusName.manifest:
             corpus = prepare_manifest(root, encoding, source.allow_commands)
+    if source.synthetic:
+        corpus = corpus.with_cuts(with_fields(cut, synthetic=True) for cut in corpus.cuts)
     if source.test_list is not None:
         corpus = apply_test_list(corpus, absolute(source.test_list), encoding)
     return measure_corpus(corpus, sampling_rate)

@@ -11,7 +11,7 @@ from lombard.study.processes import count_processes
 from lombard.study.study import Study, System
 
 # Seconds on one core of the machine in docs/performance.md.
-_PER_SYSTEM, _PER_FRAME, _PER_FRAME_AND_GAUSSIAN = 2.0, 2.4e-5, 1.6e-9
+_PER_SYSTEM, _PER_FRAME, _PER_FRAME_AND_GAUSSIAN = 3.4, 2.8e-5, 1.8e-9
 _PER_SECOND_EXTRACTED = 1.5e-3
 _BYTES_PER_PARAMETER = 4
 

@@ -109,9 +109,10 @@ def test_too_short_an_utterance_is_not_trained_on_and_is_wrong_in_a_test(finishe
     rows[2][2] = "test"
     pd.DataFrame(rows, columns=["file", "text", "split"]).to_csv(tmp_path / "t.csv", index=False)
     source = ["+experiment=baseline", "corpus=table", f"corpus.root='{tmp_path / 't.csv'}'"]
-    out = Bench(tmp_path, source).run("model.gaussians=200")
+    out = Bench(tmp_path, source).run("model.gaussians=200", "corpus.synthetic=true")
     info, results = RunInfo.read(out), read_results(out).set_index("utterance")
     assert [name for name in info.left_out if "short_train" in name] == list(info.left_out) != []
+    assert info.synthetic
     (short,) = [name for name in results.index if "short_test" in name]
     assert results.loc[short, ["hypothesis", "errors", "adaptation"]].tolist() == ["", 2, "none"]
     assert any(short in note for note in info.notes)
