@@ -1,5 +1,8 @@
 """One setting, PyTorch's thread count, governs the Numba kernels too."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numba
 import torch
 
@@ -12,3 +15,14 @@ def match_numba_threads() -> int:
     if torch.get_num_threads() != threads:
         torch.set_num_threads(threads)
     return numba.get_num_threads()
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """For FFTs and dot products, whose rounding on a CPU depends on the number of threads."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)

@@ -41,7 +41,7 @@ class Convolution:
         if not waveforms.is_cpu:
             return convolve(slice(None))
         convolved = torch.empty_like(waveforms)
-        step = max(torch.get_num_threads(), _CPU_SAMPLES_AT_ONCE // size)
+        step = max(1, _CPU_SAMPLES_AT_ONCE // size)
         for first in range(0, count, step):
             convolved[first : first + step] = convolve(slice(first, first + step))
         return convolved

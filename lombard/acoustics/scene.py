@@ -12,6 +12,7 @@ from lombard.acoustics.levels import REFERENCE_RMS, Level, noise_rms, rms, zero_
 from lombard.acoustics.noise import Noise, Partition
 from lombard.acoustics.rooms import Rooms
 from lombard.errors import InputError
+from lombard.threads import one_thread
 from lombard.units import Decibels
 
 # Raise it with any change that alters a scene's output, so that nothing cached is reused.
@@ -52,6 +53,7 @@ class Scene:
         if self.noise is None and self.snr != math.inf:
             raise InputError(f"An SNR of {self.snr} dB needs a noise. Give one, or an SNR of inf.")
 
+    @one_thread()
     def __call__(self, batch: SpeechBatch, partition: Partition, epoch: int = 0) -> Mixture:
         for source in (self.rooms, self.noise):
             if source is not None and source.sampling_rate != batch.sampling_rate:

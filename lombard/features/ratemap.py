@@ -13,6 +13,7 @@ from lombard.acoustics.convolution import Convolution
 from lombard.acoustics.levels import zero_padding_
 from lombard.errors import InputError
 from lombard.features.gammatone import FilterBank, bandwidths, centre_frequencies, sections
+from lombard.threads import one_thread
 from lombard.units import Hertz, Seconds
 
 # 94 dB below speech at the reference level: about the rounding noise of 16-bit audio in a channel.
@@ -117,7 +118,8 @@ class Ratemap:
         early = math.ceil(_EARLY_START / self.frame_shift)
         real = pad(waveforms.detach().float(), (early * self.hop, 0)).contiguous()
         zero_padding_(real[:, early * self.hop :], lengths)
-        imaginary = _hilbert_transform(self.sampling_rate)(real)
+        with one_thread():
+            imaginary = _hilbert_transform(self.sampling_rate)(real)
         envelopes = log_envelopes(
             _filter_bank(self, device), real, imaginary, frame_lengths + early
         )

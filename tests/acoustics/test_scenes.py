@@ -12,6 +12,7 @@ from lombard.acoustics.noise import Partition, RecordedNoise, SpeechShapedNoise
 from lombard.acoustics.rooms import Rooms
 from lombard.acoustics.scene import Scene
 from lombard.errors import InputError
+from lombard.features.ratemap import Ratemap, _hilbert_transform
 
 RATE, LENGTHS, GAINS = 16000, [16000, 5000, 9000], [1.0, 2.0, 3.5]
 
@@ -64,6 +65,18 @@ def test_a_draw_depends_on_seed_epoch_side_and_name_alone(noise):
     torch.testing.assert_close(heard(rows=(2, 0, 1)), heard())
     for other in (heard(seed=1), heard(epoch=1), heard(partition=Partition.TEST)):
         assert abs(np.corrcoef(other, heard())[0, 1]) < 0.1
+
+
+def test_the_number_of_threads_changes_no_digit_of_the_frames():
+    results, before = [], torch.get_num_threads()
+    for threads in (1, 2):
+        torch.set_num_threads(threads)
+        _hilbert_transform.cache_clear()
+        rooms, noise = Rooms({"room": white(3000)}, RATE), SpeechShapedNoise(torch.ones(9), RATE)
+        mixture = Scene(Level.normalised, rooms, noise, snr=0)(batch_of(), Partition.TEST)
+        results.append(Ratemap()(mixture.waveforms, mixture.lengths)[0])
+    torch.set_num_threads(before)
+    assert torch.equal(*results)
 
 
 def test_training_and_tests_hear_different_halves_of_a_recording():
