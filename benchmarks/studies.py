@@ -17,6 +17,7 @@ import torch
 
 from benchmarks.measure import Measured
 from lombard.corpora.demo.corpus import prepare_demo
+from lombard.report.run import RunInfo
 
 SPEAKERS, SENTENCES, FOLDS, SYSTEMS = 54, 50, 50, 750
 MOST_GROWTH, BUDGET_GB, GPU_TARGET_MINUTES = 12, 2.5, 15
@@ -70,9 +71,11 @@ def whole_table(folder: Path, overrides: list[str]) -> bool:
     size = (f"corpus.speakers={SPEAKERS}", f"corpus.sentences={SENTENCES}")
     plain = ("+experiment=lombard_matched", "shards=3")
     seconds = timed_study(folder, *plain, *size, *overrides).seconds
-    minutes, on_gpu = seconds * SYSTEMS / FOLDS / 60, torch.cuda.is_available()
+    (run,) = folder.glob("runs/*")
+    timed = len(RunInfo.read(run).finished_systems)
+    minutes, on_gpu = seconds * SYSTEMS / timed / 60, torch.cuda.is_available()
     machine = torch.cuda.get_device_name() if on_gpu else f"{torch.get_num_threads()} cores"
-    print(f"{FOLDS} systems took {seconds:.0f} s on {machine}: {minutes:.0f} minutes for {SYSTEMS}")
+    print(f"{timed} systems took {seconds:.0f} s on {machine}: {minutes:.0f} minutes for {SYSTEMS}")
     return not on_gpu or minutes <= GPU_TARGET_MINUTES
 
 
