@@ -24,7 +24,8 @@ from lombard.training.data import Block, Blocks
 from lombard.training.options import GmmOptions, Schedule
 
 # A stage yields a function, and goes on once that has been called on every block of its rank.
-Passes = Generator[Callable[[Block], object], None, None]
+Pass = Callable[[Block], object]
+Passes = Generator[Pass, None, None]
 
 _GRAMMAR_WEIGHT = 10.0
 # The margins, in frames, within which a word is looked for around its last place.
@@ -104,14 +105,24 @@ class Stage(LightningModule):
             target = round(first + growth * (gaussians - first))
             yield from self.reestimate(target if update < schedule.updates else None)
 
+    def accumulate(
+        self, mixtures: Mixtures, unadapted: bool = False
+    ) -> Generator[Pass, None, Moments]:
+        """The moments of all the ranks' aligned frames, or of those frames before adaptation."""
+        moments = Moments.zeros(mixtures)
+
+        def add(block: Block) -> None:
+            measured = block.unadapted.get().values if unadapted else None
+            add_moments(moments, mixtures, block.frames.get().values, block.groups.get(), measured)
+
+        yield add
+        self.sum_over_ranks(moments)
+        return moments
+
     def reestimate(self, gaussians: int | None) -> Passes:
         """One update of the mixtures, after which they are split into `gaussians`, if given."""
         progress, mixtures = self.progress, self.progress.hmm.mixtures
-        moments = Moments.zeros(mixtures)
-        yield lambda block: add_moments(
-            moments, mixtures, block.frames.get().values, block.groups.get()
-        )
-        self.sum_over_ranks(moments)
+        moments = yield from self.accumulate(mixtures)
         updated, gain = update_mixtures(mixtures, moments)
         log_likelihood = moments.log_likelihoods.sum() + progress.log_determinant
         self.record("log-likelihood per frame", log_likelihood / gain.frames)

@@ -8,7 +8,6 @@ from lombard.features.splicing import Projection, deltas
 from lombard.models.gmm.alignment import slot_bounds
 from lombard.models.gmm.estimation import update_mixtures
 from lombard.models.gmm.fmllr import FmllrStatistics, adapt, estimate_fmllr
-from lombard.models.gmm.kernels import Moments, add_moments
 from lombard.models.gmm.lda import LdaStatistics, estimate_lda
 from lombard.models.gmm.mixtures import Groups
 from lombard.models.gmm.mllt import add_mllt_statistics, estimate_mllt, rotate_means
@@ -42,11 +41,7 @@ class Monophones(Stage):
 
         yield start
         blank = self.blank_mixtures(len(tree))
-        moments = Moments.zeros(blank)
-        yield lambda block: add_moments(
-            moments, blank, block.frames.get().values, block.groups.get()
-        )
-        self.sum_over_ranks(moments)
+        moments = yield from self.accumulate(blank)
         self.start_from(tree, moments, blank.states)
         yield from self.iterate(min(self.options.mono_gaussians, self.options.gaussians))
         if self.options.learn_pauses:
@@ -153,15 +148,7 @@ class SpeakerAdaptive(TiedStage):
 
         # The same Gaussians on unadapted frames, for the first pass of a search.
         mixtures = self.progress.hmm.mixtures
-        moments = Moments.zeros(mixtures)
-        yield lambda block: add_moments(
-            moments,
-            mixtures,
-            block.frames.get().values,
-            block.groups.get(),
-            measured=block.unadapted.get().values,
-        )
-        self.sum_over_ranks(moments)
+        moments = yield from self.accumulate(mixtures, unadapted=True)
         self.progress.first_pass, _ = update_mixtures(mixtures, moments)
 
     def update_transform(self) -> Passes:

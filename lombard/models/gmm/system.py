@@ -32,18 +32,13 @@ class GmmSystem:
         tied: TiedGraphs,
         grammar_weight: float,
         search: Search = Search.builtin,
-        owners: torch.Tensor | None = None,
     ) -> tuple[Alignment, Transforms]:
-        """Search, estimate transforms from the result, and search the adapted frames.
-
-        Each utterance has its own transform, unless `owners` (U,) numbers those that share one.
-        """
-        owners = torch.arange(len(frames)) if owners is None else owners
+        """Search, estimate each utterance's transform, and search the adapted frames."""
+        owners = torch.arange(len(frames))
         projected = self.projection(frames)
         unadapted = self.hmm._replace(mixtures=self.first_pass)
         first = align(unadapted, tied, projected, grammar_weight, search)
-        most_frames = torch.bincount(owners, frames.lengths)
-        statistics = FmllrStatistics.zeros(most_frames, projected.dimension, frames.device)
+        statistics = FmllrStatistics.zeros(frames.lengths, projected.dimension, frames.device)
         states = self.hmm.tree.speech_only(tied.leaves[first.contexts])
         statistics.add(self.hmm.mixtures, projected, states, owners, aligner=self.first_pass)
         transforms = estimate_fmllr(statistics)
