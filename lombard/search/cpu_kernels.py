@@ -170,6 +170,8 @@ def viterbi_batch(
 _FOLD_FRAMES = 16
 _LOWEST_EXPONENT = -512.0
 _SQUARINGS = 10
+# A posterior. Summed over a million states and frames, it is below float32's rounding.
+_NEGLIGIBLE = 1e-14
 _TAYLOR = tuple(1 / math.factorial(k) for k in range(8, -1, -1))
 
 
@@ -195,7 +197,7 @@ def _forward_backward(graphs: GraphArrays, g: int, scores: Array, posteriors: Ar
     kept = frames if len(posteriors) else 1
     # shares[t, a] / sums[t, d] is the part of state d's probability that arc a brought in frame t.
     shares, sums = np.empty((kept, len(source))), np.empty((kept, states))
-    runs = np.empty((kept, 2), np.uint64)
+    runs = np.empty((kept, 2), np.int64)
     best, next_best, weight = np.zeros(states), np.empty(states), np.ones(states)
     low, high, valid = 0, 1, True
     in_time = _lowest_in_time(graphs, graph, frames)
@@ -245,19 +247,50 @@ def _forward_backward(graphs: GraphArrays, g: int, scores: Array, posteriors: Ar
     if result == -np.inf or len(posteriors) == 0:
         return result
 
-    # Posterior probability flows back along the arcs in the shares in which it came.
-    occupancy, earlier = np.exp(endings - result), np.empty(states)
-    for t in range(frames - 1, -1, -1):
+    _flow_back(graph, np.exp(endings - result), shares[:frames], sums, runs, posteriors)
+    return result
+
+
+@njit(cache=True, nogil=True)
+def _flow_back(
+    graph: _Graph, occupancy: Array, shares: Array, sums: Array, runs: Array, posteriors: Array
+) -> None:
+    """Posterior probability flows back along the arcs in the shares in which it came.
+
+    Unlike a forward probability, a tiny one can never grow, so only the others are followed.
+    """
+    source, destination, label, states = (
+        graph.source,
+        graph.destination,
+        graph.label,
+        len(occupancy),
+    )
+    # The arcs that enter states low:high lie within first_in[low]:last_in[high].
+    first_in, last_in = np.full(states + 1, len(source)), np.zeros(states + 1, np.int64)
+    for a in range(len(source)):
+        d = np.int64(destination[a])
+        first_in[d], last_in[d + 1] = min(first_in[d], a), a + 1
+    for i in range(states):
+        first_in[states - i - 1] = min(first_in[states - i - 1], first_in[states - i])
+        last_in[i + 1] = max(last_in[i + 1], last_in[i])
+    earlier, low, high = np.zeros(states), 0, states
+    for t in range(len(shares) - 1, -1, -1):
         share, total, posterior = shares[t], sums[t], posteriors[t]
-        for s in range(uint64(states)):
+        for s in range(uint64(low), uint64(high)):
             reached = occupancy[s] * total[s]
-            occupancy[s], earlier[s] = reached if occupancy[s] > 1e-30 else 0.0, 0.0
-        for a in range(runs[t, 0], runs[t, 1]):
+            occupancy[s] = reached if occupancy[s] > _NEGLIGIBLE else 0.0
+        while low < high - 1 and occupancy[low] == 0.0:
+            low += 1
+        while low < high - 1 and occupancy[high - 1] == 0.0:
+            high -= 1
+        begin, end = max(first_in[low], runs[t, 0]), min(last_in[high], runs[t, 1])
+        for a in range(uint64(begin), uint64(end)):
             flow = share[a] * occupancy[destination[a]]
             earlier[source[a]] += flow
             posterior[label[a]] += np.float32(flow)
+        occupancy[low:high] = 0.0
         occupancy, earlier = earlier, occupancy
-    return result
+        low, high = np.int64(source[begin]), np.int64(source[end - 1]) + 1
 
 
 @njit(cache=True, nogil=True, parallel=True)
