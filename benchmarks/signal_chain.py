@@ -21,6 +21,7 @@ from lombard.acoustics.audio import read_audio
 from lombard.acoustics.batch import SpeechBatch
 from lombard.acoustics.levels import REFERENCE_RMS, Level
 from lombard.acoustics.noise import Partition, RecordedNoise, SpeechShapedNoise
+from lombard.acoustics.room.response import Response
 from lombard.acoustics.rooms import Rooms
 from lombard.acoustics.scene import Scene
 from lombard.features.ratemap import Ratemap
@@ -91,7 +92,7 @@ def on_cpu() -> int:
     response = read_audio(data / "rooms/aachen/lecture/1.wav", RATE, channels=0)
     response = response[int(response.abs().argmax()) :][:RESPONSE_SAMPLES]
     street = RecordedNoise.read(data / "noise/street_cars.flac", RATE)
-    scene = Scene(Level.normalised, Rooms({"lecture": response}, RATE), street, SNR)
+    scene = Scene(Level.normalised, Rooms([Response(response.numpy(), RATE)], RATE), street, SNR)
     size = f"{CPU_UTTERANCES} × {SAMPLES / RATE} s"
 
     ours = measure(lambda: scene(batch, Partition.TRAIN), repeats=20)
@@ -121,7 +122,7 @@ def on_gpu(device: torch.device) -> int:
     response *= torch.logspace(0, -3, RESPONSE_SAMPLES)
     response[0] = 1
     noise = SpeechShapedNoise.fit(waveforms[:4], RATE)
-    scene = Scene(Level.normalised, Rooms({"decay": response}, RATE), noise, SNR)
+    scene = Scene(Level.normalised, Rooms([Response(response.numpy(), RATE)], RATE), noise, SNR)
     batch, response = batch_of(waveforms).to(device), response.to(device)
     mixture = scene(batch, Partition.TRAIN)
     size = next_fast_len(SAMPLES + round(RINGING_SECONDS * RATE))

@@ -9,12 +9,12 @@ from lombard.analysis.scoring import score
 from lombard.features.frames import Frames
 from lombard.language.grid import GRID_KEYWORD_POSITIONS, GRID_LEXICON, grid_grammar
 from lombard.models.vocabulary import Vocabulary
-from lombard.training.options import GmmOptions, Start
-from lombard.training.recipe import Trained, train_gmm, training_set
+from lombard.training.options import ModelOptions, Start
+from lombard.training.recipe import Trained, train_system, training_set
 from lombard.training.recogniser import Recogniser
 
 # What Kaldi's scripts do, where our defaults differ.
-LIKE_KALDI = GmmOptions(start=Start.uniform, mono_deltas=2, learn_pauses=False)
+LIKE_KALDI = ModelOptions(start=Start.uniform, mono_deltas=2, learn_pauses=False)
 
 
 def normalised(part: Part) -> tuple[Tensor, ...]:
@@ -23,12 +23,12 @@ def normalised(part: Part) -> tuple[Tensor, ...]:
 
 
 def train(
-    part: Part, frames: tuple[Tensor, ...], options: GmmOptions, **settings: object
+    part: Part, frames: tuple[Tensor, ...], options: ModelOptions, **settings: object
 ) -> Trained:
     """From given frames and transcripts. Compiling the graphs is part of the work."""
     transcripts, speakers = list(part.transcripts.values()), list(part.speakers.values())
     source = training_set(Vocabulary.of(GRID_LEXICON), transcripts, speakers, frames)
-    return train_gmm(source, options, **settings)
+    return train_system(source, options, **settings)
 
 
 def grid_recogniser(trained: Trained) -> Recogniser:

@@ -2,6 +2,7 @@
 defaults:
   - settings
   - _self_
+  - front_end: ratemap
   - model: gmm
   - corpus: demo
   - override hydra/job_logging: none

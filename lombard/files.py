@@ -2,11 +2,11 @@
 
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from lombard.errors import InputError
+from lombard.errors import InputError, name_some
 
 DEFAULT_ENCODING = "utf-8-sig"
 
@@ -22,6 +22,13 @@ def read_text(path: Path, encoding: str = DEFAULT_ENCODING) -> str:
             f"Cannot read {path} as {encoding} ({error}). Save it as UTF-8, or name its encoding "
             "with the `encoding` setting."
         ) from error
+
+
+def refuse_to_replace(paths: Iterable[Path], overwrite: bool) -> None:
+    if not overwrite and (present := [path for path in paths if path.exists()]):
+        raise InputError(
+            f"{name_some(present, 3)} would be replaced. Add `--overwrite` to allow it."
+        )
 
 
 @contextmanager

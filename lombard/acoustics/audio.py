@@ -1,11 +1,13 @@
 """Reading, resampling and writing sound files."""
 
 import functools
+import glob
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from contextlib import contextmanager
 from dataclasses import dataclass
+from enum import Enum
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +25,9 @@ AUDIO_SUFFIXES = CONTAINER_SUFFIXES | {
     *(".aif", ".aiff", ".au", ".caf", ".flac", ".mp3", ".oga", ".ogg", ".opus", ".sph", ".w64"),
     ".wav",
 }
+
+# A file, a folder, a pattern such as `rooms/[1-3].wav`, or a list of those.
+Sources = Path | str | Sequence[Path | str]
 
 # Times in tables are rounded, so a stretch may end this far past the end of its file.
 _END_TOLERANCE: Seconds = 0.01
@@ -48,13 +53,26 @@ class AudioInfo:
         return self.num_samples / self.sampling_rate
 
 
-def audio_info(path: Path | str) -> AudioInfo:
+class ByteOrder(Enum):
+    little = "little"
+    big = "big"
+
+
+@dataclass(frozen=True)
+class Headerless:
+    """How to read a file of bare 16-bit mono samples."""
+
+    sampling_rate: int
+    byte_order: ByteOrder
+
+
+def audio_info(path: Path | str, headerless: Headerless | None = None) -> AudioInfo:
     """Describe a sound file from its header, or a video's sound track by decoding it."""
     path = Path(path)
     if path.suffix.lower() in CONTAINER_SUFFIXES:
         samples, rate = _decode_container(path)
         return AudioInfo(rate, *samples.shape)
-    with _open(path) as file:
+    with _open(path, headerless) as file:
         return AudioInfo(file.samplerate, file.frames, file.channels)
 
 
@@ -65,6 +83,7 @@ def read_audio(
     start: Seconds = 0.0,
     duration: Seconds | None = None,
     channels: int | Sequence[int] | None = None,
+    headerless: Headerless | None = None,
 ) -> Tensor:
     """Return a stretch of a file as a float32 mono waveform (T,) at `sampling_rate`.
 
@@ -76,7 +95,7 @@ def read_audio(
         first, last = _stretch(path, AudioInfo(rate, *samples.shape), start, duration)
         samples = samples[first:last]
     else:
-        with _open(path) as file:
+        with _open(path, headerless) as file:
             rate = file.samplerate
             info = AudioInfo(rate, file.frames, file.channels)
             first, last = _stretch(path, info, start, duration)
@@ -92,21 +111,33 @@ def read_audio(
     return resample(torch.from_numpy(_to_mono(path, samples, channels)), rate, sampling_rate)
 
 
-def audio_files(path: Path | str) -> list[Path]:
-    """The file itself, or the sound files anywhere under a folder, in order of name."""
-    path = Path(path)
+def audio_files(sources: Sources, suffixes: Set[str] = AUDIO_SUFFIXES) -> list[Path]:
+    """The sound files that `sources` name, each once. Those of a folder are in order of name."""
+    names = [sources] if isinstance(sources, Path | str) else sources
+    paths = [path for name in names for path in _matches(Path(name).expanduser())]
+    return list(dict.fromkeys(file for path in paths for file in _files_under(path, suffixes)))
+
+
+def _matches(path: Path) -> list[Path]:
+    """A name that exists is never a pattern, whatever brackets it has."""
+    found = [] if path.exists() else sorted(glob.glob(str(path)))  # noqa: PTH207
+    return [Path(name) for name in found] or [path]
+
+
+def _files_under(path: Path, suffixes: Set[str]) -> list[Path]:
     if not path.is_dir():
         return [path]
     files = [
         file
         for file in sorted(path.rglob("*"), key=lambda file: file.parts)
-        if file.suffix.lower() in AUDIO_SUFFIXES
+        if file.suffix.lower() in suffixes
         and file.is_file()
         and not any(part.startswith(".") for part in file.relative_to(path).parts)
     ]
     if not files:
-        suffixes = " ".join(sorted(AUDIO_SUFFIXES))
-        raise InputError(f"{path} holds no sound files ({suffixes}). Check the path.")
+        raise InputError(
+            f"{path} holds no sound files ({' '.join(sorted(suffixes))}). Check the path."
+        )
     return files
 
 
@@ -129,8 +160,10 @@ def resample(waveforms: Tensor, from_rate: int, to_rate: int) -> Tensor:
     return torch.from_numpy(resampled).to(waveforms)
 
 
-def write_audio(path: Path | str, waveform: Tensor, sampling_rate: int) -> None:
-    """Write a waveform (T,) as 32-bit floats, so that nothing clips."""
+def write_audio(
+    path: Path | str, waveform: Tensor, sampling_rate: int, sixteen_bits: bool = False
+) -> None:
+    """Write a waveform (T,), or (T, channels): by default as floats, so that nothing clips."""
     path = Path(path)
     kind = path.suffix[1:].upper()
     if not soundfile.check_format(kind, "FLOAT"):
@@ -138,7 +171,8 @@ def write_audio(path: Path | str, waveform: Tensor, sampling_rate: int) -> None:
     try:
         with atomic_write(path) as temporary:
             samples = waveform.detach().float().cpu().numpy()
-            soundfile.write(temporary, samples, sampling_rate, subtype="FLOAT", format=kind)
+            subtype = "PCM_16" if sixteen_bits else "FLOAT"
+            soundfile.write(temporary, samples, sampling_rate, subtype=subtype, format=kind)
     except (OSError, soundfile.LibsndfileError) as error:
         raise InputError(f"Cannot write {path} ({error}). Choose another place.") from error
 
@@ -151,10 +185,13 @@ def _resampler(down: int, up: int, dtype: torch.dtype, device: torch.device) -> 
 
 
 @contextmanager
-def _open(path: Path) -> Iterator[soundfile.SoundFile]:
+def _open(path: Path, headerless: Headerless | None) -> Iterator[soundfile.SoundFile]:
     _require_file(path)
+    layout: tuple = ()
+    if headerless is not None and path.suffix.lower() not in AUDIO_SUFFIXES:
+        layout = (headerless.sampling_rate, 1, "PCM_16", headerless.byte_order.name.upper(), "RAW")
     try:
-        with soundfile.SoundFile(path) as file:
+        with soundfile.SoundFile(path, "r", *layout) as file:
             # libsndfile reads what is left of a truncated file, and tells only its log.
             log = file.extra_info
             sizes = re.findall(r"(?:data|SSND) *: (\d+) \(should be (\d+)\)", log)

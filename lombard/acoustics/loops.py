@@ -13,16 +13,22 @@ class Loops:
 
     def __init__(self, waveforms: Sequence[Tensor]) -> None:
         self._waveforms = waveforms
-        self._ends = np.cumsum([len(waveform) for waveform in waveforms])
+        self.sizes = np.array([len(waveform) for waveform in waveforms])
+        self._ends = self.sizes.cumsum()
+        self.starts = self._ends - self.sizes
         self._unrolled: dict[torch.device, tuple[int, Tensor]] = {}
 
     def __len__(self) -> int:
         return int(self._ends[-1])
 
+    def owners(self, positions: np.ndarray) -> np.ndarray:
+        """The waveform in which each position lies."""
+        return np.searchsorted(self._ends, positions, side="right")
+
     def cut(self, positions: np.ndarray, width: int, device: torch.device) -> Tensor:
         """A new tensor (B, width) of the samples that start at `positions` (B,)."""
         reach, samples = self._unroll(width, device)
-        starts = positions + reach * np.searchsorted(self._ends, positions, side="right")
+        starts = positions + reach * self.owners(positions)
         index = torch.from_numpy(starts).to(device, non_blocking=True)
         return samples.unfold(0, width, 1)[index]
 

@@ -3,16 +3,16 @@
 import math
 from collections.abc import Iterable, Mapping
 from enum import Enum
-from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from lombard.acoustics.audio import audio_files, read_audio
+from lombard.acoustics.audio import Sources, audio_files, read_audio
 from lombard.acoustics.draws import digest, draw
 from lombard.acoustics.loops import Loops, close_loop
+from lombard.acoustics.weighting import a_weighted_power, a_weighting
 from lombard.errors import InputError
 from lombard.units import Decibels, Seconds
 
@@ -35,6 +35,11 @@ class Noise(Protocol):
     sampling_rate: int
     fingerprint: str
 
+    @property
+    def a_weighting(self) -> Decibels:
+        """Its A-weighted level less its unweighted level."""
+        ...
+
     def draw(
         self,
         utterances: tuple[str, ...],
@@ -44,6 +49,12 @@ class Noise(Protocol):
         device: torch.device,
     ) -> Tensor:
         """A new tensor (B, width) at any level. A wider draw starts with the narrower one."""
+        ...
+
+    def origins(
+        self, utterances: tuple[str, ...], context: str, partition: Partition
+    ) -> list[dict[str, str | float]]:
+        """Where each utterance's draw comes from."""
         ...
 
 
@@ -98,6 +109,16 @@ class SpeechShapedNoise:
         )
         return first.add_(second)
 
+    def origins(
+        self, utterances: tuple[str, ...], context: str, partition: Partition
+    ) -> list[dict[str, str | float]]:
+        return [{"noise": "speech-shaped"} for _ in utterances]
+
+    @property
+    def a_weighting(self) -> Decibels:
+        gains = a_weighting(torch.linspace(0, self.sampling_rate / 2, len(self.spectrum)))
+        return 10 * math.log10(gains @ self.spectrum.double() / self.spectrum.sum())
+
     def _track(self, partition: Partition, number: int) -> Loops:
         """One period of an inverse Fourier transform, which loops without a seam."""
         bins = _TRACK_SAMPLES // 2 + 1
@@ -114,23 +135,37 @@ class RecordedNoise:
     """Named recordings. Training hears the first half of each, and tests the second.
 
     Every starting sample of a partition is equally likely, and a half that runs out repeats.
+    `heard_by` can name the one recording, such as its session's, that each utterance hears.
     """
 
-    def __init__(self, recordings: Mapping[str, Tensor], sampling_rate: int) -> None:
-        sounds = [_sounding_part(*recording, sampling_rate) for recording in recordings.items()]
-        overlap = round(_SEAM * sampling_rate)
+    def __init__(
+        self,
+        recordings: Mapping[str, Tensor],
+        sampling_rate: int,
+        heard_by: Mapping[str, str] | None = None,
+    ) -> None:
+        self.names = tuple(recordings)
         self.sampling_rate = sampling_rate
-        self.fingerprint = f"recorded {digest(*(sound.numpy() for sound in sounds))}"
+        parts = [_sounding_part(*recording, sampling_rate) for recording in recordings.items()]
+        self._skipped, self._sounds = zip(*parts, strict=True)
+        numbers = {name: number for number, name in enumerate(self.names)}
+        self._heard_by = {key: numbers[name] for key, name in (heard_by or {}).items()}
+        self.fingerprint = f"recorded {digest(*(s.numpy() for s in self._sounds))} {self._heard_by}"
+        overlap = round(_SEAM * sampling_rate)
         self._loops = {
-            partition: Loops([close_loop(sound.chunk(2)[half], overlap) for sound in sounds])
+            partition: Loops([close_loop(sound.chunk(2)[half], overlap) for sound in self._sounds])
             for half, partition in enumerate(Partition)
         }
 
     @classmethod
-    def read(cls, path: Path | str, sampling_rate: int) -> "RecordedNoise":
-        """Read a sound file, or every one under a folder."""
-        recordings = {str(file): read_audio(file, sampling_rate) for file in audio_files(path)}
+    def read(cls, sources: Sources, sampling_rate: int) -> "RecordedNoise":
+        recordings = {str(file): read_audio(file, sampling_rate) for file in audio_files(sources)}
         return cls(recordings, sampling_rate)
+
+    @property
+    def a_weighting(self) -> Decibels:
+        ratios = [a_weighted_power(s, self.sampling_rate) / float(s.var()) for s in self._sounds]
+        return 10 * math.log10(np.average(ratios, weights=[len(s) for s in self._sounds]))
 
     def draw(
         self,
@@ -140,12 +175,32 @@ class RecordedNoise:
         width: int,
         device: torch.device,
     ) -> Tensor:
+        positions = self._positions(utterances, context, partition)
+        return self._loops[partition].cut(positions, width, device)
+
+    def origins(
+        self, utterances: tuple[str, ...], context: str, partition: Partition
+    ) -> list[dict[str, str | float]]:
+        loops, positions = self._loops[partition], self._positions(utterances, context, partition)
+        origins: list[dict[str, str | float]] = []
+        for owner, position in zip(loops.owners(positions), positions, strict=True):
+            half = len(self._sounds[owner].chunk(2)[0]) * (partition is Partition.TEST)
+            first = int(self._skipped[owner] + half + position - loops.starts[owner])
+            origins.append({"noise": self.names[owner], "noise_start": first / self.sampling_rate})
+        return origins
+
+    def _positions(
+        self, utterances: tuple[str, ...], context: str, partition: Partition
+    ) -> np.ndarray:
         loops = self._loops[partition]
-        return loops.cut(draw(utterances, context, len(loops)), width, device)
+        if not self._heard_by:
+            return draw(utterances, context, len(loops))
+        owners = [self._heard_by[name] for name in utterances]
+        return loops.starts[owners] + draw(utterances, context, loops.sizes[owners])
 
 
-def _sounding_part(name: str, recording: Tensor, sampling_rate: int) -> Tensor:
-    """The recording without its silent ends or its offset, which would count as noise power."""
+def _sounding_part(name: str, recording: Tensor, sampling_rate: int) -> tuple[int, Tensor]:
+    """Its first sample, and the sound without silent ends or an offset, which is no noise."""
     step = round(_SILENCE_STEP * sampling_rate)
     steps = recording[: len(recording) // step * step].reshape(-1, step).double()
     power = (steps - steps.mean(dim=1, keepdim=True)).square().mean(dim=1)
@@ -163,4 +218,4 @@ def _sounding_part(name: str, recording: Tensor, sampling_rate: int) -> Tensor:
             "left clean. Cut out its silences, or use another recording."
         )
     sound = steps[sounding[0] : sounding[-1] + 1].flatten()
-    return (sound - sound.mean()).float()
+    return int(sounding[0]) * step, (sound - sound.mean()).float()

@@ -2,8 +2,10 @@
 
 import hashlib
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -11,12 +13,11 @@ from lombard.acoustics.batch import SpeechBatch
 from lombard.acoustics.levels import REFERENCE_RMS, Level, noise_rms, rms, zero_padding_
 from lombard.acoustics.noise import Noise, Partition
 from lombard.acoustics.rooms import Rooms
-from lombard.errors import InputError
+from lombard.acoustics.snr import SnrStatistics, segmental_snr
+from lombard.errors import InputError, name_some
 from lombard.threads import one_thread
 from lombard.units import Decibels
 
-# Raise it with any change that alters a scene's output, so that nothing cached is reused.
-_VERSION = 1
 _LOWEST_SNR: Decibels = -100.0
 
 
@@ -31,27 +32,45 @@ class Mixture:
 
 
 @dataclass(frozen=True)
+class MatchedSnr:
+    """Noise scaled so that `utterances`, taken together, have these statistics."""
+
+    statistics: SnrStatistics
+    utterances: tuple[str, ...]
+    _shares: dict[str, dict[str, Decibels]] = field(default_factory=dict, compare=False, repr=False)
+
+    def targets(self, context: str) -> dict[str, Decibels]:
+        if context not in self._shares:
+            self._shares.clear()
+            self._shares[context] = self.statistics.share_out(self.utterances, context)
+        return self._shares[context]
+
+
+@dataclass(frozen=True)
 class Scene:
     """A function of a batch, on the batch's device.
 
-    `snr` is that of plain speech: it fixes the level of the noise, so louder speech has a higher
-    SNR. Levels are set after the room, which therefore changes neither them nor the SNR.
+    `level` is a rule, or the RMS of each utterance by id. A number for `snr` is that of speech at
+    `REFERENCE_RMS`: it fixes the level of the noise, so louder speech has a higher SNR. Levels are
+    set after the room, which therefore changes neither them nor the SNR. Utterances that have the
+    same `room_keys`, such as their speaker, get the same response.
     """
 
-    level: Level
+    level: Level | Mapping[str, float]
     rooms: Rooms | None = None
     noise: Noise | None = None
-    snr: Decibels = math.inf
+    snr: Decibels | MatchedSnr = math.inf
     seed: int = 0
+    room_keys: Mapping[str, str] | None = None
 
     def __post_init__(self) -> None:
-        if not self.snr >= _LOWEST_SNR:
+        if not isinstance(self.snr, MatchedSnr) and not self.snr >= _LOWEST_SNR:
             raise InputError(
                 f"The SNR is {self.snr}. Give decibels from {_LOWEST_SNR:.0f} up, or inf for "
                 "clean speech."
             )
         if self.noise is None and self.snr != math.inf:
-            raise InputError(f"An SNR of {self.snr} dB needs a noise. Give one, or an SNR of inf.")
+            raise InputError("An SNR needs a noise. Give one, or an SNR of inf.")
 
     @one_thread()
     def __call__(self, batch: SpeechBatch, partition: Partition, epoch: int = 0) -> Mixture:
@@ -64,22 +83,56 @@ class Scene:
         speech = self._speech(batch, epoch)
         if self.noise is None or self.snr == math.inf:
             return Mixture(speech, torch.zeros_like(speech), speech, batch.lengths)
-        context = f"noise {self.seed} {epoch} {partition.value}"
+        context = self._noise_context(partition, epoch)
         noise = self.noise.draw(
             batch.utterances, context, partition, speech.shape[1], speech.device
         )
-        _set_level_(noise, batch, noise_rms(self.snr))
+        if isinstance(self.snr, MatchedSnr):
+            excess = segmental_snr(speech, noise, batch.lengths, batch.sampling_rate)
+            excess -= _column(self.snr.targets(context), batch)
+            zero_padding_(noise.mul_(10 ** (excess[:, None] / 20)), batch.lengths)
+        else:
+            _set_level_(noise, batch, noise_rms(self.snr))
         return Mixture(speech, noise, speech + noise, batch.lengths)
+
+    def draws(
+        self, utterances: tuple[str, ...], partition: Partition, epoch: int = 0
+    ) -> list[dict[str, str | float]]:
+        """What each utterance is given: its room, its noise, where that starts, and its SNR."""
+        records: list[dict[str, str | float]] = [{} for _ in utterances]
+        context = self._noise_context(partition, epoch)
+        if self.rooms is not None:
+            for record, choice in zip(
+                records, self._rooms(self.rooms, utterances, epoch), strict=True
+            ):
+                record["room"] = self.rooms.names[choice]
+        if self.noise is not None and self.snr != math.inf:
+            origins = self.noise.origins(utterances, context, partition)
+            for record, name, origin in zip(records, utterances, origins, strict=True):
+                record |= origin
+                if isinstance(self.snr, MatchedSnr):
+                    record["snr_dba"] = self.snr.targets(context)[name]
+        return records
 
     def fingerprint(self, partition: Partition) -> str:
         """A digest of all that decides the output for a given batch and epoch, and no more."""
-        parts: list[object] = [_VERSION, self.level.value]
+        parts: list[object] = [self.level]
         if self.rooms is not None:
-            parts += [self.rooms.fingerprint, self.seed if len(self.rooms) > 1 else None]
+            parts += [self.rooms.fingerprint, *(self.seed, self.room_keys) * (len(self.rooms) > 1)]
         if self.noise is not None and self.snr != math.inf:
             # Adding 0.0 makes -6 and -6.0, and 0.0 and -0.0, read alike.
-            parts += [self.noise.fingerprint, float(self.snr) + 0.0, self.seed, partition.value]
-        return hashlib.sha256(" ".join(map(str, parts)).encode()).hexdigest()
+            snr = self.snr if isinstance(self.snr, MatchedSnr) else float(self.snr) + 0.0
+            parts += [self.noise.fingerprint, snr, self.seed, partition.value]
+        return hashlib.sha256(ascii(parts).encode()).hexdigest()
+
+    def _noise_context(self, partition: Partition, epoch: int) -> str:
+        return f"noise {self.seed} {epoch} {partition.value}"
+
+    def _rooms(self, rooms: Rooms, utterances: tuple[str, ...], epoch: int) -> np.ndarray:
+        keys = (
+            utterances if self.room_keys is None else tuple(self.room_keys[u] for u in utterances)
+        )
+        return rooms.draw(keys, f"room {self.seed} {epoch}")
 
     def _speech(self, batch: SpeechBatch, epoch: int) -> Tensor:
         if self.rooms is None:
@@ -87,7 +140,7 @@ class Scene:
             if self.level is Level.recorded:
                 return speech
         else:
-            choices = self.rooms.draw(batch.utterances, f"room {self.seed} {epoch}")
+            choices = self._rooms(self.rooms, batch.utterances, epoch)
             speech = self.rooms.reverberate(batch.waveforms, choices)
         return _set_level_(speech, batch, self._target(batch))
 
@@ -99,6 +152,15 @@ class Scene:
                 return REFERENCE_RMS * batch.lombard_gains
             case Level.recorded:
                 return rms(batch.waveforms, batch.lengths, batch.level_spans)
+            case levels:
+                return _column(levels, batch)
+
+
+def _column(values: Mapping[str, float], batch: SpeechBatch) -> Tensor:
+    if unknown := [name for name in batch.utterances if name not in values]:
+        raise InputError(f"The scene was not planned for {name_some(unknown)}. List them in it.")
+    column = torch.tensor([values[name] for name in batch.utterances])
+    return column.to(batch.waveforms.device, non_blocking=True)
 
 
 def _set_level_(waveforms: Tensor, batch: SpeechBatch, target: Tensor | float) -> Tensor:

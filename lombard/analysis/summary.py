@@ -8,7 +8,8 @@ from lombard.analysis.intervals import accuracy_interval, accuracy_percent
 from lombard.errors import InputError, name_some
 
 PAIR = ["train_condition", "test_condition"]
-CELL = [*PAIR, "snr_db"]
+VARIANTS = ["task"]  # What else tells one test of a pair of conditions from another.
+CELL = [*PAIR, *VARIANTS, "snr_db"]
 ADAPTATIONS = ("full", "diagonal", "offset", "none")
 FMLLR_COLUMNS = [f"fmllr_{kind}" for kind in ADAPTATIONS]
 
@@ -17,7 +18,7 @@ _CONDITION_ORDER = {"plain": 0, "lombard": 1, "compensated": 2}
 
 
 def summarise(results: pd.DataFrame) -> pd.DataFrame:
-    """Return one row for each training condition, test condition and SNR, pooled over folds.
+    """Return one row for each training condition, test condition, task and SNR, pooled over folds.
 
     The other columns are utterances, speakers, scored, errors, accuracy, accuracy_low and
     accuracy_high (a 95% interval; all three in percent), fmllr_<kind> (utterances) and synthetic.
@@ -56,13 +57,13 @@ def check_rows(results: pd.DataFrame) -> None:
             )
 
 
-def _cell_order(train: str, test: str, snr: float) -> tuple[int, str, int, str, float]:
+def _cell_order(train: str, test: str, *rest: object) -> tuple:
     last = len(_CONDITION_ORDER)
-    return _CONDITION_ORDER.get(train, last), train, _CONDITION_ORDER.get(test, last), test, snr
+    return _CONDITION_ORDER.get(train, last), train, _CONDITION_ORDER.get(test, last), test, *rest
 
 
-def _summarise_cell(cell: tuple[str, str, float], rows: pd.DataFrame) -> dict[str, object]:
-    train, test, snr = cell
+def _summarise_cell(cell: tuple, rows: pd.DataFrame) -> dict[str, object]:
+    _, test, *_, snr = cell
     scored, errors = int(rows["scored"].sum()), int(rows["errors"].sum())
     if scored == 0:
         raise InputError(
@@ -72,7 +73,7 @@ def _summarise_cell(cell: tuple[str, str, float], rows: pd.DataFrame) -> dict[st
     low, high = accuracy_interval(rows["scored"], rows["errors"])
     adapted = rows["adaptation"].value_counts().reindex(ADAPTATIONS, fill_value=0)
     return {
-        **dict(zip(CELL, (train, test, float(snr)), strict=True)),
+        **dict(zip(CELL, cell, strict=True)),
         "utterances": len(rows),
         "speakers": rows["speaker"].nunique(),
         "scored": scored,

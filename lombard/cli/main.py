@@ -9,8 +9,10 @@ from typing import Annotated
 import typer
 
 from lombard import __version__
+from lombard.cli import room
+from lombard.cli.simulate import simulate
 from lombard.errors import InputError, WorkerError
-from lombard.files import DEFAULT_ENCODING
+from lombard.files import DEFAULT_ENCODING, refuse_to_replace
 
 app = typer.Typer(
     help="How will a speech recogniser do in real noise and rooms?",
@@ -18,6 +20,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.add_typer(room.app, name="room")
+app.command()(simulate)
 
 Model = Annotated[Path, typer.Argument(help="A folder under a run's models/.")]
 Files = Annotated[list[Path], typer.Argument(help="Sound files of one utterance each.")]
@@ -58,7 +62,9 @@ def train_help() -> None:
 
 @app.command()
 def prepare(
-    corpus: Annotated[str, typer.Argument(help="lombard_grid, grid, table, manifest or demo.")],
+    corpus: Annotated[
+        str, typer.Argument(help="lombard_grid, grid, speecon, table, manifest or demo.")
+    ],
     root: Annotated[Path, typer.Argument(help="The corpus; for demo, where to put its audio.")],
     out: Annotated[Path, typer.Argument(help="The folder for cuts.jsonl.gz.")],
     test_list: Annotated[str | None, typer.Option(help="The utterances to test on.")] = None,
@@ -78,8 +84,7 @@ def prepare(
         raise InputError(
             f"There is no corpus `{corpus}`. Choose from: {', '.join(CorpusName.__members__)}."
         )
-    if (out / CUTS_FILE).exists() and not overwrite:
-        raise InputError(f"{out / CUTS_FILE} would be replaced. Add `--overwrite` to allow it.")
+    refuse_to_replace([out / CUTS_FILE], overwrite)
     source = CorpusSource(
         CorpusName[corpus],
         None if corpus == CorpusName.demo.name else str(root),

@@ -9,7 +9,7 @@ from pathlib import Path
 import torch
 
 from lombard.errors import InputError, name_some
-from lombard.files import atomic_write, read_text
+from lombard.files import atomic_write, read_text, refuse_to_replace
 from lombard.language.grammar import load_grammar
 from lombard.language.lexicon import load_lexicon
 from lombard.language.text import split_words
@@ -59,8 +59,7 @@ def align(
             "apart. Align each folder by itself."
         )
     targets = {} if out is None else {file: out / (file.stem + suffix) for file in files}
-    if not overwrite and (present := [path for path in targets.values() if path.exists()]):
-        raise InputError(f"{name_some(present)} would be replaced. Add `--overwrite` to allow it.")
+    refuse_to_replace(targets.values(), overwrite)
     texts = [_text_beside(file, encoding) if text is None else text for file in files]
     recogniser = _load(model, device)
     if lexicon is not None:

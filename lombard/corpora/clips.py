@@ -1,14 +1,15 @@
 """From what a reader knows of each utterance to Lhotse cuts."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from lhotse import AudioSource, CutSet, MonoCut, MultiCut, Recording, SupervisionSegment
 from lhotse.cut import Cut
 
-from lombard.acoustics.audio import AudioInfo, audio_info
+from lombard.acoustics.audio import AudioInfo, Headerless, audio_info
 from lombard.corpora.corpus import Corpus
 from lombard.corpora.problems import refuse, try_each
 from lombard.errors import InputError
@@ -32,11 +33,18 @@ class Clip:
     channel: int | None = None
     fields: Mapping[str, Any] = field(default_factory=dict)
 
+    def with_fields(self, **fields: Any) -> "Clip":
+        return replace(self, fields={**self.fields, **fields})
 
-def probe_files(paths: Iterable[Path]) -> dict[Path, AudioInfo | InputError]:
+
+def probe_files(
+    paths: Iterable[Path], headerless: Headerless | None = None
+) -> dict[Path, AudioInfo | InputError]:
     """Read the header of each distinct file."""
     distinct = list(dict.fromkeys(paths))
-    return dict(zip(distinct, try_each(audio_info, distinct), strict=True))
+    return dict(
+        zip(distinct, try_each(partial(audio_info, headerless=headerless), distinct), strict=True)
+    )
 
 
 def require_files(paths: Iterable[Path]) -> dict[Path, AudioInfo]:
@@ -100,7 +108,9 @@ def make_cut(clip: Clip, info: AudioInfo, source: AudioSource | None = None) -> 
     )
 
 
-def make_corpus(cuts: Iterable[Cut], left_out: Mapping[str, str] | None = None) -> Corpus:
+def make_corpus(
+    cuts: Iterable[Cut], left_out: Mapping[str, str] | None = None, lexicon_file: Path | None = None
+) -> Corpus:
     """Put cuts in the order of their ids, so that no result depends on how they were listed."""
     ordered = CutSet.from_cuts(sorted(cuts, key=lambda cut: cut.id))
-    return Corpus(ordered, dict(sorted((left_out or {}).items())))
+    return Corpus(ordered, dict(sorted((left_out or {}).items())), lexicon_file)

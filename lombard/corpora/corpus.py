@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +13,7 @@ from lhotse.cut import Cut, MixedCut
 from lhotse.cut.data import DataCut
 from lhotse.utils import fastcopy
 
+from lombard.acoustics.audio import ByteOrder, Headerless
 from lombard.acoustics.noise import Partition
 from lombard.errors import InputError
 from lombard.files import atomic_write
@@ -23,6 +24,7 @@ FORMAT_VERSION = 1
 VERSION_FIELD = "lombard_format"
 CUTS_FILE = "cuts.jsonl.gz"
 LEFT_OUT_FILE = "left_out.json"
+SYNTHETIC_MARK = "SYNTHETIC.txt"  # In the folder of a corpus whose speech is not real.
 
 
 class Style(Enum):
@@ -58,7 +60,7 @@ class Utterance:
     """What a study needs to know of a cut, as plain values.
 
     `speech_span` is the stretch over which the level is measured, in seconds from the start of
-    the cut (None: all of it). `lombard_gain` and `audio_digest` are None until `measure_corpus`.
+    the cut (None: all of it). `rms`, `lombard_gain` and `audio_digest` come from `measure_corpus`.
     `origin` is the file that the cut comes from, and where in it the cut starts.
     """
 
@@ -77,7 +79,20 @@ class Utterance:
     channel: str | None = None
     noise_level: Decibels | None = None
     video: Path | None = None
+    task: str | None = None
+    place: str | None = None
+    rms: float | None = None
+    headerless: Headerless | None = None  # How its files are read, if they have no header.
+    # What its microphone also recorded in its session: noise, and (played, recorded) in the room.
+    noise_file: Path | None = None
+    room_recordings: tuple[tuple[Path, Path], ...] = ()
+    calibration: Decibels | None = None  # The sound pressure at which it gives an RMS of 1.
     origin: tuple[str, Seconds] | None = field(default=None, compare=False)
+
+    @property
+    def session_key(self) -> str:
+        """Sessions may be numbered afresh for each speaker."""
+        return f"{self.speaker}, session {self.session or 'unnamed'}"
 
     @classmethod
     def of(cls, cut: Cut) -> Self:
@@ -112,8 +127,27 @@ class Utterance:
             channel=read("channel_name", str),
             noise_level=read("noise_level", float),
             video=read("video_file", Path),
+            task=read("task", str),
+            place=read("place", str),
+            rms=read("rms", float),
+            headerless=headerless_of(cut),
+            noise_file=read("noise_file", Path),
+            room_recordings=read("room_recordings", _parse_pairs) or (),
+            calibration=read("calibration", float),
             origin=_origin(cut),
         )
+
+
+def headerless_of(cut: Cut) -> Headerless | None:
+    if (order := fields_of(cut).get("byte_order")) is None:
+        return None
+    if order not in ByteOrder.__members__:
+        raise InputError(f"{cut.id}: `byte_order` is {order!r}, but it must be little or big.")
+    return Headerless(cut.sampling_rate, ByteOrder[order])
+
+
+def _parse_pairs(pairs: Any) -> tuple[tuple[Path, Path], ...]:
+    return tuple((Path(played), Path(recorded)) for played, recorded in pairs)
 
 
 def _origin(cut: Cut) -> tuple[str, Seconds] | None:
@@ -151,6 +185,11 @@ class Corpus:
 
     cuts: CutSet
     left_out: dict[str, str] = field(default_factory=dict)
+    lexicon_file: Path | None = None
+
+    @cached_property
+    def cuts_by_id(self) -> dict[str, Cut]:
+        return {cut.id: cut for cut in self.cuts}
 
     @cached_property
     def utterances(self) -> list[Utterance]:
@@ -163,7 +202,7 @@ class Corpus:
         return any(fields_of(cut).get("synthetic") for cut in self.cuts)
 
     def with_cuts(self, cuts: Iterable[Cut]) -> "Corpus":
-        return Corpus(CutSet.from_cuts(cuts), self.left_out)
+        return replace(self, cuts=CutSet.from_cuts(cuts))
 
     def write(self, folder: Path) -> None:
         """Write `cuts.jsonl.gz` and `left_out.json`, which `prepare_manifest` reads back."""

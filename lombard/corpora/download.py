@@ -16,8 +16,9 @@ from filelock import FileLock
 from rich.console import Console
 from rich.progress import DownloadColumn, Progress
 
+from lombard.corpora.corpus import SYNTHETIC_MARK
 from lombard.corpora.files import visible_files
-from lombard.corpora.lombard_grid import SYNTHETIC_MARK, corpus_folder
+from lombard.corpora.lombard_grid import corpus_folder
 from lombard.errors import InputError
 
 BASE_URL = "https://zenodo.org/records/3736465/files"

@@ -12,7 +12,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from lombard.acoustics.audio import read_audio, resample
 from lombard.acoustics.batch import SpeechBatch
-from lombard.corpora.corpus import Style, Utterance
+from lombard.corpora.corpus import Style, Utterance, headerless_of
 from lombard.errors import InputError
 
 
@@ -34,7 +34,12 @@ def load_waveform(cut: Cut, sampling_rate: int) -> Tensor:
     if file := plain_file(cut):
         path, channels = file
         return read_audio(
-            path, sampling_rate, start=cut.start, duration=cut.duration, channels=channels
+            path,
+            sampling_rate,
+            start=cut.start,
+            duration=cut.duration,
+            channels=channels,
+            headerless=headerless_of(cut),
         )
     try:
         samples = cut.load_audio()

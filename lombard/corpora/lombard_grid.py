@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from lombard.corpora.clips import Clip, make_corpus, make_cut, require_files
-from lombard.corpora.corpus import Corpus, Style
+from lombard.corpora.corpus import SYNTHETIC_MARK, Corpus, Style
 from lombard.corpora.files import absolute, visible_files
 from lombard.corpora.genders import read_genders
 from lombard.corpora.grid import GRID_CODE
@@ -19,7 +19,6 @@ from lombard.units import Decibels
 logger = logging.getLogger(__name__)
 
 FOLDER = "lombardgrid"
-SYNTHETIC_MARK = "SYNTHETIC.txt"
 SPEAKERS = tuple(f"s{number}" for number in range(2, 56))
 STYLES = {"p": Style.plain, "l": Style.lombard}
 INDUCING_NOISE_LEVEL: Decibels = 80.0

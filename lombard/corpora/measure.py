@@ -26,7 +26,7 @@ LENGTH_TOLERANCE: Seconds = 0.01
 
 
 def measure_corpus(corpus: Corpus, sampling_rate: int) -> Corpus:
-    """Store `audio_digest` and `lombard_gain` on each cut, or name every cut with bad audio."""
+    """Store `audio_digest`, `rms` and `lombard_gain` on each cut, or name all the bad audio."""
     cuts, utterances = list(corpus.cuts), corpus.utterances
     if not cuts:
         raise InputError("The corpus has no utterances. Check `corpus.root`.")
@@ -48,8 +48,8 @@ def measure_corpus(corpus: Corpus, sampling_rate: int) -> Corpus:
     digests, levels = zip(*(r for r in results if not isinstance(r, InputError)), strict=True)
     gains = lombard_gains(utterances, levels)
     return corpus.with_cuts(
-        with_fields(cut, audio_digest=digest, lombard_gain=gain)
-        for cut, digest, gain in zip(cuts, digests, gains, strict=True)
+        with_fields(cut, audio_digest=digest, rms=level, lombard_gain=gain)
+        for cut, digest, level, gain in zip(cuts, digests, levels, gains, strict=True)
     )
 
 

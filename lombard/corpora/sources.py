@@ -1,27 +1,34 @@
 """One way to name any corpus, and to read it."""
 
-from dataclasses import dataclass, fields
+from dataclasses import MISSING, dataclass, field, fields
 from enum import Enum
 from pathlib import Path
 
 from lombard.corpora.corpus import Corpus, with_fields
-from lombard.corpora.demo.corpus import prepare_demo
+from lombard.corpora.demo.corpus import DemoForm, prepare_demo
 from lombard.corpora.download import download_lombard_grid
 from lombard.corpora.files import absolute
 from lombard.corpora.grid import prepare_grid
 from lombard.corpora.lombard_grid import prepare_lombard_grid
 from lombard.corpora.manifest import prepare_manifest
+from lombard.corpora.manifest_files import SUFFIXES
 from lombard.corpora.measure import measure_corpus
+from lombard.corpora.recordings import prepare_recordings
+from lombard.corpora.speecon import SpeeconOptions, prepare_speecon
 from lombard.corpora.splits import apply_test_list
 from lombard.corpora.table import prepare_table
 from lombard.errors import InputError
 from lombard.files import DEFAULT_ENCODING
+
+_TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
+_MEASURING_RATE = 16000
 
 
 class CorpusName(Enum):
     demo = "demo"
     lombard_grid = "lombard_grid"
     grid = "grid"
+    speecon = "speecon"
     table = "table"
     manifest = "manifest"
 
@@ -33,6 +40,7 @@ _OWNERS = {
     "download": CorpusName.lombard_grid,
     "genders": CorpusName.lombard_grid,
     "trim": CorpusName.grid,
+    "speecon": CorpusName.speecon,
     "allow_commands": CorpusName.manifest,
 }
 
@@ -43,17 +51,19 @@ class CorpusSource:
     root: str | None = None  # A folder, or the table or manifest; by default `data/NAME`.
     test_list: str | None = None
     synthetic: bool = False  # Says so on every output, for speech that is not real.
-    speakers: int = 12
-    sentences: int = 20
+    speakers: int | None = None
+    sentences: int | None = None
     download: bool = False
     genders: str | None = None
     trim: bool = False
     allow_commands: bool = False
+    speecon: SpeeconOptions = field(default_factory=SpeeconOptions)
 
     def __post_init__(self) -> None:
         for each in fields(self):
             owner = _OWNERS.get(each.name, self.name)
-            if owner is not self.name and getattr(self, each.name) != each.default:
+            default = each.default if each.default_factory is MISSING else each.default_factory()
+            if owner is not self.name and getattr(self, each.name) != default:
                 raise InputError(
                     f"`corpus.{each.name}` is a setting of corpus={owner.name}, and the corpus is "
                     f"{self.name.name}. Remove it, or choose that corpus."
@@ -72,12 +82,13 @@ def prepare_corpus(
     demo_root: Path,
     encoding: str = DEFAULT_ENCODING,
     sampling_rate: int = 16000,
+    demo_form: DemoForm = DemoForm.grid,
 ) -> Corpus:
     """Read the corpus, split it by its test list if it has one, and check and measure its audio."""
     root = absolute(source.root or Path("data", source.name.name))
     match source.name:
         case CorpusName.demo:
-            corpus = prepare_demo(demo_root, source.speakers, source.sentences)
+            corpus = prepare_demo(demo_root, source.speakers, source.sentences, form=demo_form)
         case CorpusName.lombard_grid:
             if source.download:
                 download_lombard_grid(root)
@@ -85,6 +96,8 @@ def prepare_corpus(
             corpus = prepare_lombard_grid(root, genders, encoding)
         case CorpusName.grid:
             corpus = prepare_grid(root, source.trim)
+        case CorpusName.speecon:
+            corpus = prepare_speecon(root, source.speecon, encoding)
         case CorpusName.table:
             corpus = prepare_table(root, encoding)
         case CorpusName.manifest:
@@ -94,3 +107,20 @@ def prepare_corpus(
     if source.test_list is not None:
         corpus = apply_test_list(corpus, absolute(source.test_list), encoding)
     return measure_corpus(corpus, sampling_rate)
+
+
+def open_corpus(path: Path | str, encoding: str = DEFAULT_ENCODING) -> Corpus:
+    """Read and measure a table, a Lhotse or Kaldi manifest, or bare sound files, by its name."""
+    path = absolute(path)
+    listed = [each for each in path.glob("[!.]*") if _is_manifest(each)] if path.is_dir() else []
+    if path.suffix.lower() in _TABLE_SUFFIXES:
+        corpus = prepare_table(path, encoding)
+    elif listed or _is_manifest(path):
+        corpus = prepare_manifest(path, encoding, allow_commands=False)
+    else:
+        corpus = prepare_recordings(path)
+    return measure_corpus(corpus, _MEASURING_RATE)
+
+
+def _is_manifest(path: Path) -> bool:
+    return path.name == "wav.scp" or path.name.endswith(SUFFIXES)

@@ -29,6 +29,8 @@ SYNONYMS = {
     "subset": "split",
     "partition": "split",
 }
+# Common headings that are spelt like a column, and mean something else.
+UNRELATED = {"take", "mask", "room"}
 QUALIFIED = re.compile(r"(?:recording_|inducing_)?(.+?)(?:_?(?:id|name|time|s|sec|ms|db|spl))*")
 
 
@@ -118,7 +120,7 @@ def _check_header(names: Sequence[str], known: Sequence[str]) -> Iterator[str]:
         if name in known:
             if names.count(name) > 1:
                 yield f"the column `{name}` is there twice"
-        elif match := QUALIFIED.fullmatch(name):
+        elif (match := QUALIFIED.fullmatch(name)) and match[1] not in UNRELATED:
             core = SYNONYMS.get(match[1], match[1])
             if close := difflib.get_close_matches(core, absent, 1, MISSPELLING_SIMILARITY):
                 yield (

@@ -24,12 +24,14 @@ from lombard.language.text import split_words
 REQUIRED = ("file", "text")
 OPTIONAL = (
     *("speaker", "gender", "style", "session", "pair", "noise_level"),
-    *("channel", "video", "start", "end", "split"),
+    *("channel", "video", "start", "end", "split", "task", "place"),
+    *("noise_file", "room_excitation", "room_recording", "calibration"),
 )
 # A blank among these would quietly move an utterance to another speaker, condition or side.
 ALL_OR_NONE = ("speaker", "style", "split")
 # Spellings that differ only in case would quietly make two speakers, sessions or sentences of one.
-LABELS = ("speaker", "session", "pair", "channel")
+LABELS = ("speaker", "session", "pair", "channel", "task", "place")
+FILES = ("video", "noise_file", "room_excitation", "room_recording")
 
 Row = dict[str, str]
 Problem = tuple[int, str]
@@ -100,12 +102,13 @@ def _parse(row: Row, folder: Path) -> tuple[dict[str, Any], list[str]]:
 
     parsers: dict[str, Callable[[str], Any]] = {
         "file": file,
-        "video": lambda name: str(file(name)),
+        **dict.fromkeys(FILES, lambda name: str(file(name))),
         "text": _text,
         "gender": parse_gender,
         "style": lambda text: parse_style(text).value,
         "split": lambda text: parse_split(text).name.lower(),
         "noise_level": _number,
+        "calibration": _number,
         "start": _time,
         "end": _time,
     }
@@ -115,13 +118,26 @@ def _parse(row: Row, folder: Path) -> tuple[dict[str, Any], list[str]]:
             values[column] = parsers.get(column, str)(cell)
         except ValueError as error:
             faults.append(f"`{column}` is {cell!r}, but {error}")
+    if ("room_excitation" in row) != ("room_recording" in row):
+        faults.append("`room_excitation` and `room_recording` go together, but one is empty")
     return values, faults
 
 
 def _clip(values: dict[str, Any]) -> Clip:
-    fields = {
-        name: values.get(name) for name in ("style", "session", "pair", "noise_level", "split")
-    }
+    names = (
+        "style",
+        "session",
+        "pair",
+        "noise_level",
+        "split",
+        "task",
+        "place",
+        "noise_file",
+        "calibration",
+    )
+    fields = {name: values.get(name) for name in names}
+    if "room_recording" in values:
+        fields["room_recordings"] = [[values["room_excitation"], values["room_recording"]]]
     return Clip(
         id="",
         path=values["file"],

@@ -13,6 +13,7 @@ from lombard.acoustics.convolution import Convolution
 from lombard.acoustics.levels import zero_padding_
 from lombard.errors import InputError
 from lombard.features.gammatone import FilterBank, bandwidths, centre_frequencies, sections
+from lombard.features.layout import require_whole_hop
 from lombard.threads import one_thread
 from lombard.units import Hertz, Seconds
 
@@ -72,11 +73,7 @@ class Ratemap:
                 f"Hz. Set low_frequency to {_LOWEST_FREQUENCY:g} Hz or more, and high_frequency "
                 f"between that and half the sampling rate, {self.sampling_rate / 2:g} Hz."
             )
-        if not math.isclose(self.hop, self.frame_shift * self.sampling_rate, rel_tol=1e-6):
-            raise InputError(
-                f"The ratemap's frame_shift of {self.frame_shift} s is not a whole number of "
-                f"samples at {self.sampling_rate} Hz, so frames would drift. Change either."
-            )
+        require_whole_hop("ratemap", self.frame_shift, self.sampling_rate)
 
     @property
     def dimension(self) -> int:

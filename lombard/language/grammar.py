@@ -11,7 +11,7 @@ from typing import Any
 from lombard.errors import InputError
 from lombard.files import DEFAULT_ENCODING, read_text
 from lombard.language.acceptor import Arc, Final, uniform_acceptor
-from lombard.language.patterns import parse_patterns
+from lombard.language.patterns import Choice, parse_patterns
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 1_000_000
@@ -83,6 +83,12 @@ def loop_grammar(words: Iterable[str]) -> Grammar:
     first = word_grammar(words)
     share = -math.log(len(first.words) + 1)
     return Grammar(first.arcs + tuple((1, 1, word, share) for word in first.words), ((1, share),))
+
+
+def command_grammar(commands: Iterable[Sequence[str]]) -> Grammar:
+    """Any one of the commands, each as likely as the others."""
+    choice = Choice(tuple(sorted(set(map(tuple, commands)))))
+    return Grammar(*uniform_acceptor(choice, "The list of commands"))
 
 
 def sentence_grammar(words: Sequence[str]) -> Grammar:

@@ -37,7 +37,8 @@ def load_lexicon(
     if source in _BUILT_IN:
         found = _BUILT_IN[source](wanted)
     elif (path := Path(source).expanduser()).is_file():
-        found = _select(_read_entries(path, encoding), wanted)
+        read = _read_speecon_table if path.suffix.lower() == ".tbl" else _read_entries
+        found = _select(read(path, encoding), wanted)
     else:
         raise InputError(
             f"The lexicon `{source}` is not a file. Give the path of one, or one of: "
@@ -117,6 +118,25 @@ def _read_entries(path: Path, encoding: str) -> list[_Entry]:
             f"{path}: every word is followed by a number, which would be read as a phone. "
             f"{_LINE_FORMAT}, with no probability or count."
         )
+    return entries
+
+
+def _read_speecon_table(path: Path, encoding: str) -> list[_Entry]:
+    """A heading, then a word, its frequency and its SAMPA pronunciations, with tabs between."""
+    entries = []
+    lines = unicodedata.normalize("NFC", read_text(path, encoding)).split("\n")
+    rows = [
+        (number, line.split("\t")) for number, line in enumerate(lines, start=1) if line.strip()
+    ]
+    for index, (number, (word, *cells)) in enumerate(rows):
+        ways = [tuple(cell.split()) for cell in cells[1:] if cell.strip()]
+        if ways and cells[0].strip().isdecimal():
+            entries += [(word.strip(), way) for way in ways]
+        elif index:
+            raise InputError(
+                f"{path}, line {number}: write a word, its frequency and its pronunciations, with "
+                "tabs between them and spaces between phones."
+            )
     return entries
 
 

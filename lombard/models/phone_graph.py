@@ -31,7 +31,7 @@ def phone_graph(
     """Split each phone of `_spell_out` by its neighbours. Silence is the same in any context."""
     phones, steps = _spell_out(grammar, vocabulary, pause_chance)
     # Position EDGE is the last one.
-    sounds = [phone for phone, _, _ in phones] + [SILENCE]
+    sounds = [SILENCE if vocabulary.whole_words else phone for phone, _, _ in phones] + [SILENCE]
     lefts, rights = ([set[int]() for _ in sounds] for _ in range(2))
     for before, after, _ in steps:
         lefts[after].add(sounds[before] if sounds[after] != SILENCE else SILENCE)

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from lombard.language.grammar import Grammar
 from lombard.models.phone_graph import EDGE, EVEN_CHANCE, phone_graph
-from lombard.models.topology import EXIT, INITIAL_MOVES, SILENCE, SILENCE_STATES, states_of
+from lombard.models.topology import EXIT, SILENCE, SILENCE_STATES, initial_moves, states_of
 from lombard.models.vocabulary import Vocabulary
 from lombard.search.graphs import FINAL_LABEL, Graphs, offsets_of, ranges
 
@@ -45,7 +45,7 @@ class StateGraphs:
         link_counts = torch.tensor([len(each) for each in link_lists])
 
         # Before a graph's phones comes its start state, and after them its final state.
-        sizes, node_offsets = states_of(phone), offsets_of(node_counts)
+        sizes, node_offsets = states_of(phone, vocabulary.speech_states), offsets_of(node_counts)
         first = offsets_of(sizes)[:-1] + 2 * torch.repeat_interleave(node_counts) + 1
         state_offsets = offsets_of(sizes)[node_offsets] + 2 * torch.arange(len(node_offsets))
 
@@ -61,7 +61,8 @@ class StateGraphs:
                 links[:, 2],
             )
         ]
-        for is_silence, state, move in INITIAL_MOVES[..., :EXIT].nonzero().tolist():
+        moves = initial_moves(vocabulary.speech_states)
+        for is_silence, state, move in moves[..., :EXIT].nonzero().tolist():
             base = first[(phone == SILENCE) == is_silence]
             nothing = torch.zeros_like(base)
             arcs.append((base + state, base + move, nothing + move, nothing, nothing.double()))

@@ -21,9 +21,9 @@ from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.plugins.hparams.summary_v2 import hparams_pb
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from lombard.analysis.summary import PAIR
 from lombard.files import atomic_write
 from lombard.report.run import RunInfo
+from lombard.report.tables import ROW, arrange
 from lombard.report.wording import flat_settings, provenance, snr_label, speech_label
 from lombard.units import Decibels
 
@@ -42,16 +42,18 @@ def log_accuracy(folder: Path, info: RunInfo, summary: pd.DataFrame) -> None:
     if root.exists():
         shutil.rmtree(root)
     decimals = _decimals([snr for snr in summary["snr_db"] if math.isfinite(snr)])
-    for (train, test), cells in summary.groupby(PAIR, sort=False):
+    for (train, test, variant), cells in arrange(info, summary).groupby(ROW, sort=False):
         settings = {
             **flat_settings(info.settings),
             "train_condition": train,
             "test_condition": test,
+            "variant": variant,
             "data": provenance(info),
             "fingerprint": info.fingerprint,  # Runs with equal hyperparameters are averaged.
         }
         values = [(0, hparams_pb(settings).value[0]), *_accuracy_values(info, cells, decimals)]
-        run = root / f"train={quote(train, safe='')},test={quote(test, safe='')}"
+        name = f"train={quote(train, safe='')},test={quote(test, safe='')}"
+        run = root / (name + f",{quote(variant, safe='')}" * bool(variant))
         # A TensorBoard that is already running only notices a file with a new name.
         _write_events(run / f"events.out.tfevents.{time.time_ns()}", values)
 
@@ -79,7 +81,7 @@ def log_example(
     sampling_rate: int,
     synthetic: bool,
 ) -> None:
-    """Log a mixture ``(samples,)`` and its ratemap ``(frames, channels)`` for a run's folder.
+    """Log a mixture ``(samples,)`` and its features ``(frames, channels)`` for a run's folder.
 
     Audio keeps its level, so that conditions can be compared by ear, unless it would clip.
     """
@@ -91,7 +93,7 @@ def log_example(
         run / f"events.out.tfevents.{snr_label(snr).replace(' ', '')}",
         [
             (0, Summary.Value(tag=name.format("audio"), audio=audio)),
-            (0, Summary.Value(tag=name.format("ratemap"), image=image)),
+            (0, Summary.Value(tag=name.format("features"), image=image)),
         ],
     )
 
@@ -110,10 +112,12 @@ def _accuracy_values(
     unit = f"{10**-decimals:.{decimals}f} dB" if decimals else "dB"
     curve = f"{provenance(info)}/{info.measure} against SNR in {unit}"
     # In rising order: TensorBoard takes a step that goes back for a restart, and drops points.
-    for snr, accuracy in sorted(zip(cells["snr_db"], cells["accuracy"], strict=True)):
-        final = f"{provenance(info)}, final/{info.measure}, {snr_label(snr)}"
+    for snr, column, accuracy in sorted(
+        cells[["snr_db", "column", "accuracy"]].itertuples(index=False)
+    ):
+        final = f"{provenance(info)}, final/{info.measure}, {column}"
         yield 0, Summary.Value(tag=final, simple_value=accuracy)
-        if math.isfinite(snr):
+        if info.by_snr and math.isfinite(snr):
             yield round(snr * 10**decimals), Summary.Value(tag=curve, simple_value=accuracy)
 
 

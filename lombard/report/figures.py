@@ -14,8 +14,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from lombard.analysis.summary import PAIR
 from lombard.report.run import RunInfo
+from lombard.report.tables import ROW
 from lombard.report.wording import pair_label, printable, provenance, snr_label
 from lombard.units import Decibels
 
@@ -43,22 +43,22 @@ _STYLE = {
 
 
 @contextmanager
-def _house_style() -> Iterator[None]:
+def house_style() -> Iterator[None]:
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
         yield
 
 
-@_house_style()
+@house_style()
 def accuracy_figure(info: RunInfo, summary: pd.DataFrame) -> Figure:
     """Accuracy against SNR with its intervals, and any published figures."""
     positions = _snr_positions(sorted(set(summary["snr_db"])))
     figure, axes = _snr_axes(info, "Accuracy with 95% intervals", positions)
-    pairs = list(summary.groupby(PAIR, sort=False))
+    pairs = list(summary.groupby(ROW, sort=False))
     spread = 0.012 * (max(positions.values()) - min(positions.values()) or 1)
     legend: list[tuple[Artist, str]] = []
     for index, (pair, cells) in enumerate(pairs):
-        colour, marker = _pen(index)
+        colour, marker = pen(index)
         # Nudged sideways, so that one interval does not hide another.
         x = cells["snr_db"].map(positions).to_numpy() + spread * (index - (len(pairs) - 1) / 2)
         y = cells["accuracy"].to_numpy()
@@ -78,17 +78,17 @@ def accuracy_figure(info: RunInfo, summary: pd.DataFrame) -> Figure:
     return figure
 
 
-@_house_style()
+@house_style()
 def speaker_figure(info: RunInfo, summary: pd.DataFrame, speakers: pd.DataFrame) -> Figure:
     """A dot for each speaker and, where there are enough, a box for their quartiles."""
     positions = {snr: float(index) for index, snr in enumerate(sorted(set(summary["snr_db"])))}
     figure, axes = _snr_axes(info, "Accuracy of each speaker", positions)
-    pairs = list(summary[PAIR].drop_duplicates().itertuples(index=False, name=None))
+    pairs = list(summary[ROW].drop_duplicates().itertuples(index=False, name=None))
     width = 0.8 / max(len(pairs), 2)
-    by_pair = speakers.groupby(PAIR)
+    by_pair = speakers.groupby(ROW)
     legend: list[tuple[Artist, str]] = []
     for index, pair in enumerate(pairs):
-        colour, marker = _pen(index)
+        colour, marker = pen(index)
         for snr, cell in by_pair.get_group(pair).groupby("snr_db"):
             x = positions[snr] + width * (index - (len(pairs) - 1) / 2)
             y = cell["accuracy"].to_numpy()
@@ -105,14 +105,14 @@ def speaker_figure(info: RunInfo, summary: pd.DataFrame, speakers: pd.DataFrame)
     return figure
 
 
-@_house_style()
+@house_style()
 def to_svg(figure: Figure) -> bytes:
     drawn = io.BytesIO()
     figure.savefig(drawn, format="svg", metadata={"Date": None, "Creator": None})
     return drawn.getvalue()
 
 
-def _pen(index: int) -> tuple[str, str]:
+def pen(index: int) -> tuple[str, str]:
     return _COLOURS[index % len(_COLOURS)], _MARKERS[index % len(_MARKERS)]
 
 

@@ -87,7 +87,7 @@ def _join_results(shards: Sequence[_Shard]) -> pd.DataFrame:
             repeats_rows = True
             holder, held = tests[test]
             if rows != held:
-                train, tested, snr, fold = test
+                train, tested, *_, snr, fold = test
                 raise InputError(
                     f"{holder} and {shard.folder} have different results for "
                     f"{pair_label(train, tested)}, {snr_label(snr)}, fold {fold}. {_RERUN}"

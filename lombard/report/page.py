@@ -10,9 +10,10 @@ from matplotlib.figure import Figure
 from lombard.analysis.summary import ADAPTATIONS, summarise_speakers
 from lombard.files import atomic_write
 from lombard.report import wording
+from lombard.report.bars import bar_figure
 from lombard.report.figures import accuracy_figure, speaker_figure, to_svg
 from lombard.report.run import RunInfo
-from lombard.report.tables import AccuracyTable, SpeakerTable
+from lombard.report.tables import AccuracyTable, SpeakerTable, arrange
 
 
 def write_page(path: Path, info: RunInfo, summary: pd.DataFrame, results: pd.DataFrame) -> None:
@@ -24,20 +25,26 @@ def write_page(path: Path, info: RunInfo, summary: pd.DataFrame, results: pd.Dat
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    speakers = summarise_speakers(results)
+    summary, speakers = arrange(info, summary), arrange(info, summarise_speakers(results))
+    if info.by_snr:
+        figures = accuracy_figure(info, summary), speaker_figure(info, summary, speakers)
+    else:
+        figures = bar_figure(info, summary), bar_figure(info, summary, speakers)
     accuracies = AccuracyTable.of(summary)
     page = environment.get_template("page.html").render(
         info=info,
         wording=wording,
         accuracies=accuracies,
-        speaker_tables=[SpeakerTable.of(speakers, row, accuracies.snrs) for row in accuracies.rows],
+        speaker_tables=[
+            SpeakerTable.of(speakers, row, accuracies.columns) for row in accuracies.rows
+        ],
         cells=summary.to_dict("records"),
         has_published="published" in summary,
         adaptations=ADAPTATIONS,
         utterances=results["utterance"].nunique(),
         speakers=results["speaker"].nunique(),
-        accuracy_image=_data_address(accuracy_figure(info, summary)),
-        speaker_image=_data_address(speaker_figure(info, summary, speakers)),
+        accuracy_image=_data_address(figures[0]),
+        speaker_image=_data_address(figures[1]),
     )
     with atomic_write(path) as partial:
         # A file name that is not UTF-8 arrives as surrogates, and is still worth listing.

@@ -24,6 +24,7 @@ RESULTS_FILE = "results.csv"
 RESULT_COLUMNS: dict[str, type] = {
     "train_condition": str,
     "test_condition": str,
+    "task": str,
     "snr_db": float,
     "fold": int,
     "speaker": str,
@@ -59,6 +60,9 @@ class RunInfo:
     corpus: str
     synthetic: bool
     measure: str  # Such as "keyword accuracy".
+    by_snr: bool  # Whether all conditions are tested at each of some SNRs, or have their own.
+    conditions: dict[str, str]  # If they have their own: what "train NAME" and "test NAME" are.
+    tasks: tuple[str, ...]
     command: str
     fingerprint: str  # Equal for the shards of one study.
     settings: dict[str, Any]

@@ -1,54 +1,82 @@
-"""A run's summary, and its layout as conditions by SNR, apart from any medium."""
+"""A run's summary, and its layout in rows and columns, apart from any medium."""
 
 from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
 
-from lombard.analysis.summary import CELL, PAIR
+from lombard.analysis.summary import PAIR, VARIANTS
 from lombard.report.run import RunInfo
-from lombard.units import Decibels
+from lombard.report.wording import snr_label
+
+ROW = [*PAIR, "variant"]
+
+
+def arrange(info: RunInfo, table: pd.DataFrame) -> pd.DataFrame:
+    """Cells in the order of reading, with the `column` of each, and its row's `variant`.
+
+    The columns are the SNRs or, where conditions have their own scenes, the tasks.
+    """
+    varying = [
+        name for name in VARIANTS if table[name].nunique() > 1 and (info.by_snr or name != "task")
+    ]
+    variants = [", ".join(map(str, row)) for row in table[varying].to_numpy()]
+    table = table.assign(variant=variants)
+    if info.by_snr:
+        return table.assign(column=table["snr_db"].map(snr_label), place=table["snr_db"])
+    order = {name: place for place, name in enumerate(info.conditions)}
+    table = table.assign(
+        column=table["task"],
+        place=table["task"].map({name: place for place, name in enumerate(info.tasks)}),
+        test_place=("test " + table["test_condition"]).map(order),
+        train_place=("train " + table["train_condition"]).map(order),
+    )
+    return table.sort_values(["test_place", "train_place"], kind="stable")
 
 
 @dataclass(frozen=True)
 class AccuracyRow:
     train_condition: str
     test_condition: str
-    cells: list[dict[str, Any] | None]  # The summary's row for each SNR that was tested.
+    variant: str
+    cells: list[dict[str, Any] | None]  # The summary's row for each column that was tested.
+
+    @property
+    def key(self) -> tuple[str, str, str]:
+        return self.train_condition, self.test_condition, self.variant
 
 
 @dataclass(frozen=True)
 class AccuracyTable:
-    snrs: list[Decibels]
+    columns: list[str]
     rows: list[AccuracyRow]
 
     @classmethod
     def of(cls, summary: pd.DataFrame) -> "AccuracyTable":
-        snrs = sorted(set(summary["snr_db"]))
+        """From a summary that has been arranged."""
+        columns = list(summary.sort_values("place")["column"].unique())
         rows = []
-        for (train, test), tested in summary.groupby(PAIR, sort=False):
+        for (train, test, variant), tested in summary.groupby(ROW, sort=False):
             cells = {
-                cell["snr_db"]: {name: value for name, value in cell.items() if pd.notna(value)}
+                cell["column"]: {name: value for name, value in cell.items() if pd.notna(value)}
                 for cell in tested.to_dict("records")
             }
-            rows.append(AccuracyRow(train, test, [cells.get(snr) for snr in snrs]))
-        return cls(snrs, rows)
+            rows.append(AccuracyRow(train, test, variant, [cells.get(name) for name in columns]))
+        return cls(columns, rows)
 
 
 @dataclass(frozen=True)
 class SpeakerTable:
-    train_condition: str
-    test_condition: str
-    accuracies: dict[str, list[float | None]]  # For each speaker, at each SNR.
+    row: AccuracyRow
+    accuracies: dict[str, list[float | None]]  # For each speaker, in each column.
 
     @classmethod
-    def of(cls, speakers: pd.DataFrame, row: AccuracyRow, snrs: list[Decibels]) -> "SpeakerTable":
-        pair = row.train_condition, row.test_condition
-        tested = speakers.groupby(PAIR).get_group(pair)
-        accuracy = tested.set_index(["speaker", "snr_db"])["accuracy"].to_dict()
+    def of(cls, speakers: pd.DataFrame, row: AccuracyRow, columns: list[str]) -> "SpeakerTable":
+        tested = speakers.groupby(ROW).get_group(row.key)
+        accuracy = tested.set_index(["speaker", "column"])["accuracy"].to_dict()
         # Shorter names first puts s2 before s10.
         names = sorted(set(tested["speaker"]), key=lambda name: (len(name), name))
-        return cls(*pair, {name: [accuracy.get((name, snr)) for snr in snrs] for name in names})
+        return cls(row, {name: [accuracy.get((name, c)) for c in columns] for name in names})
 
 
 def annotate(info: RunInfo, summary: pd.DataFrame) -> tuple[RunInfo, pd.DataFrame]:
@@ -66,7 +94,8 @@ def annotate(info: RunInfo, summary: pd.DataFrame) -> tuple[RunInfo, pd.DataFram
         (figure.train_condition, figure.test_condition, figure.snr_db): figure.accuracy
         for figure in info.published
     }
-    published = [figures.get(cell) for cell in summary[CELL].itertuples(index=False, name=None)]
+    cells = summary[[*PAIR, "snr_db"]].itertuples(index=False, name=None)
+    published = [figures.get(cell) for cell in cells]
     if any(figure is not None for figure in published):
         summary["published"] = pd.Series(published, index=summary.index, dtype=float)
     return info, summary

@@ -11,16 +11,16 @@ from rich.table import Table
 from rich.text import Text
 
 from lombard.report.run import RunInfo
-from lombard.report.tables import AccuracyTable, annotate
-from lombard.report.wording import cautions, interval_label, printable, provenance, snr_label
+from lombard.report.tables import AccuracyTable, annotate, arrange
+from lombard.report.wording import cautions, interval_label, printable, provenance
 
-_CONDITION_WIDTH = len("-> compensated")
+_CONDITION_WIDTH = 24
 
 
 def print_summary(info: RunInfo, summary: pd.DataFrame, console: Console) -> None:
-    """Print accuracy by condition and SNR. SNRs that do not fit go in a further table."""
+    """Print accuracy by condition. Columns that do not fit go in a further table."""
     info, summary = annotate(info, summary)
-    accuracies = AccuracyTable.of(summary)
+    accuracies = AccuracyTable.of(arrange(info, summary))
     console.print(_text(info.title, "bold"))
     for caution in cautions(info):
         console.print(_text(caution, "bold yellow"))
@@ -33,6 +33,8 @@ def print_summary(info: RunInfo, summary: pd.DataFrame, console: Console) -> Non
         console.print(_text(f"pub.: published in {info.published_source}", "dim"))
     if info.left_out:
         console.print(_text(f"Files left out: {len(info.left_out)}, listed in report.html", "dim"))
+    for name, description in info.conditions.items():
+        console.print(_text(f"{name}: {description}", "dim"))
     for note in info.notes:
         console.print(_text(note, "dim"))
 
@@ -40,7 +42,7 @@ def print_summary(info: RunInfo, summary: pd.DataFrame, console: Console) -> Non
 def _columns_that_fit(accuracies: AccuracyTable, console: Console) -> list[list[int]]:
     unbounded = console.options.update_width(sys.maxsize)
     groups = [[0]]
-    for column in range(1, len(accuracies.snrs)):
+    for column in range(1, len(accuracies.columns)):
         wider = _table(accuracies, [*groups[-1], column])
         if console.measure(wider, options=unbounded).maximum <= console.width:
             groups[-1].append(column)
@@ -53,9 +55,11 @@ def _table(accuracies: AccuracyTable, columns: Sequence[int]) -> Table:
     table = Table(box=box.HORIZONTALS, show_lines=True, pad_edge=False, show_edge=False)
     table.add_column("train\n-> test", max_width=_CONDITION_WIDTH, overflow="fold")
     for column in columns:
-        table.add_column(snr_label(accuracies.snrs[column]), justify="right", no_wrap=True)
+        table.add_column(_text(accuracies.columns[column]), justify="right", no_wrap=True)
     for row in accuracies.rows:
-        label = Text("\n-> ").join([_text(row.train_condition), _text(row.test_condition)])
+        label = Text("\n-> ").join(
+            [_text(row.train_condition), _text(f"{row.test_condition} {row.variant}".strip())]
+        )
         table.add_row(label, *(_cell(row.cells[column]) for column in columns))
     return table
 

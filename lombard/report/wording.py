@@ -2,18 +2,20 @@
 
 import math
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from lombard.report.run import RunInfo
 from lombard.units import Decibels
+
+if TYPE_CHECKING:
+    from lombard.report.run import RunInfo
 
 
 def snr_label(snr: Decibels) -> str:
     return "clean" if snr == math.inf else f"{snr + 0.0:.10g} dB"
 
 
-def pair_label(train_condition: str, test_condition: str) -> str:
-    return f"train {train_condition}, test {test_condition}"
+def pair_label(train_condition: str, test_condition: str, variant: str = "") -> str:
+    return f"train {train_condition}, test {test_condition}" + f", {variant}" * bool(variant)
 
 
 def interval_label(low: float, high: float, dash: str = "–") -> str:
@@ -24,19 +26,19 @@ def speech_label(synthetic: bool) -> str:
     return "synthetic speech" if synthetic else "real speech"
 
 
-def partial_label(info: RunInfo) -> str:
+def partial_label(info: "RunInfo") -> str:
     """Say how much of the study is missing, or nothing when it is whole."""
     if not info.missing_systems:
         return ""
     return f"PARTIAL: {info.missing_systems} of {info.systems} systems missing"
 
 
-def provenance(info: RunInfo) -> str:
+def provenance(info: "RunInfo") -> str:
     """What must travel with every table and figure, even one that is copied out of its page."""
     return ", ".join(filter(None, [speech_label(info.synthetic), partial_label(info)]))
 
 
-def cautions(info: RunInfo) -> list[str]:
+def cautions(info: "RunInfo") -> list[str]:
     """The reasons, if any, not to quote this run's figures."""
     found = []
     if info.missing_systems:

@@ -290,7 +290,7 @@ def _flow_back(
             posterior[label[a]] += np.float32(flow)
         occupancy[low:high] = 0.0
         occupancy, earlier = earlier, occupancy
-        low, high = np.int64(source[begin]), np.int64(source[end - 1]) + 1
+        low, high = int(np.int64(source[begin])), int(np.int64(source[end - 1])) + 1
 
 
 @njit(cache=True, nogil=True, parallel=True)

@@ -4,6 +4,8 @@ import difflib
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, cast
 
 from hydra import compose, initialize_config_module
@@ -11,9 +13,12 @@ from hydra.core.config_store import ConfigStore
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import ConfigAttributeError, ConfigKeyError, OmegaConfBaseException
+from yaml import YAMLError
 
 from lombard.errors import InputError
+from lombard.files import DEFAULT_ENCODING, read_text
 from lombard.report.wording import flat_settings
+from lombard.study.conditions import Condition
 from lombard.study.settings import Settings
 
 CONFIG_MODULE, CONFIG_NAME = "lombard.configs", "train"
@@ -22,7 +27,7 @@ CONFIG_MODULE, CONFIG_NAME = "lombard.configs", "train"
 def _schema() -> DictConfig:
     schema = OmegaConf.structured(Settings)
     # OmegaConf makes the nodes of frozen dataclasses read-only.
-    for node in (schema.front_end, schema.front_end.ratemap):
+    for node in (schema.front_end, schema.front_end.ratemap, schema.front_end.mfcc):
         OmegaConf.set_readonly(node, False)
     return schema
 
@@ -44,6 +49,25 @@ def typed_settings(config: DictConfig, overrides: Sequence[str]) -> Settings:
     with plain_errors():
         given = OmegaConf.to_container(config, resolve=True, enum_to_str=True)
         return cast(Settings, OmegaConf.to_object(OmegaConf.merge(_schema(), given or {})))
+
+
+@dataclass
+class _ConditionFile:
+    conditions: dict[str, Condition] = field(default_factory=dict)
+
+
+def load_conditions(path: Path, encoding: str = DEFAULT_ENCODING) -> dict[str, Condition]:
+    """A YAML file of conditions by name, written as an experiment's are."""
+    try:
+        written = OmegaConf.create(read_text(path, encoding))
+        typed = OmegaConf.merge(OmegaConf.structured(_ConditionFile), {"conditions": written})
+        conditions = cast(_ConditionFile, OmegaConf.to_object(typed)).conditions
+    except (OmegaConfBaseException, YAMLError, TypeError, AssertionError) as error:
+        fault = " ".join(str(error).partition("full_key")[0].split())
+        raise InputError(f"Cannot read {path} as conditions: {fault}. Correct it.") from error
+    if not conditions:
+        raise InputError(f"{path} holds no condition. Write one, such as `far: {{rooms: {{}}}}`.")
+    return conditions
 
 
 @contextmanager

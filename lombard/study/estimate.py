@@ -9,6 +9,8 @@ from lombard.report.wording import printable, snr_label, speech_label
 from lombard.study.notes import design_notes
 from lombard.study.processes import count_processes
 from lombard.study.study import Study, System
+from lombard.training.options import ModelOptions
+from lombard.training.recipe import count_updates
 
 # Seconds on one core of the machine in docs/performance.md.
 _PER_SYSTEM, _PER_FRAME, _PER_FRAME_AND_GAUSSIAN = 3.4, 2.8e-5, 1.8e-9
@@ -19,7 +21,7 @@ _BYTES_PER_PARAMETER = 4
 def print_estimate(study: Study, console: Console) -> None:
     """List the systems by condition and SNR, with the time and disk that the rest will take."""
     table = Table("train", "SNR", "test", "systems", "to train", "utterances each", box=None)
-    groups: dict[tuple[str, float], list[System]] = {}
+    groups: dict[tuple[str, float | None], list[System]] = {}
     for system in study.systems:
         groups.setdefault((system.condition, system.snr), []).append(system)
     for (condition, snr), systems in groups.items():
@@ -29,13 +31,16 @@ def print_estimate(study: Study, console: Console) -> None:
             sum(not system.is_trained() for system in systems),
             round(sum(len(system.utterances) for system in systems) / len(systems)),
         )
-        table.add_row(condition, snr_label(snr), ", ".join(tests), *map(str, counts))
+        table.add_row(
+            condition, "own" if snr is None else snr_label(snr), ", ".join(tests), *map(str, counts)
+        )
     untrained = [system for system in study.systems if not system.is_trained()]
     extractions, model = study.pending_extractions(), study.settings.model
     per_frame = _PER_FRAME + _PER_FRAME_AND_GAUSSIAN * model.gaussians
     speech = sum(each.duration for system in untrained for each in system.utterances)
     seconds = _PER_SYSTEM * len(untrained)
-    seconds += per_frame * speech / study.settings.front_end.ratemap.frame_shift
+    seconds += per_frame * speech / study.settings.front_end.analysis.frame_shift
+    seconds *= count_updates(model) / count_updates(ModelOptions())
     seconds += _PER_SECOND_EXTRACTED * sum(each.seconds for each in extractions)
     # Means and variances, for the first pass and the second.
     size = len(untrained) * 4 * model.gaussians * model.dimension * _BYTES_PER_PARAMETER
@@ -45,7 +50,7 @@ def print_estimate(study: Study, console: Console) -> None:
         Text(f"{study.settings.experiment.title} ({speech_label(study.corpus.synthetic)})")
     )
     console.print(table)
-    for note in design_notes(study):
+    for note in (*(f"{k}: {v}" for k, v in study.descriptions.items()), *design_notes(study)):
         console.print(Text(printable(note), "dim"))
     console.print(
         Text(

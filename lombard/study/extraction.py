@@ -4,22 +4,18 @@ import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import torch
-from lhotse import CutSet
-from lhotse.cut import Cut
-from lhotse.dataset import SimpleCutSampler
 
 from lombard.acoustics.noise import Partition
-from lombard.acoustics.scene import Scene
-from lombard.corpora.loading import load_batch
 from lombard.features.frames import Frames
 from lombard.features.front_end import FrontEnd
 from lombard.files import atomic_write
+from lombard.study.scenes import Part, members_of
 
-_SECONDS_AT_ONCE = {"cpu": 80.0, "cuda": 800.0}
 _FLOAT_BYTES = 4
 
 
@@ -27,42 +23,37 @@ _FLOAT_BYTES = 4
 class Extraction:
     """`path` holds float32 frames end to end, and its index, written last, says whose they are."""
 
-    cuts: Sequence[Cut]
-    scene: Scene
+    parts: Sequence[Part]
     partition: Partition
     front_end: FrontEnd
     path: Path
 
     @property
     def seconds(self) -> float:
-        return sum(cut.duration for cut in self.cuts)
+        return sum(each.duration for each in members_of(self.parts))
 
     @property
     def size(self) -> int:
         """In bytes, roughly."""
-        return round(self.seconds / self.front_end.ratemap.frame_shift) * self._frame_bytes
+        return round(self.seconds / self.front_end.analysis.frame_shift) * self._frame_bytes
 
     def is_done(self) -> bool:
         return self._index_path.is_file() and self.path.is_file()
 
     def run(self, device: torch.device, advance: Callable[[float], None]) -> None:
         """`advance` is told the seconds of speech in each batch."""
-        by_length = CutSet.from_cuts(sorted(self.cuts, key=lambda cut: -cut.duration))
-        # The rank is given, or Lhotse would split the cuts among a DDP group and pad with copies.
-        sampler = SimpleCutSampler(
-            by_length, max_duration=_SECONDS_AT_ONCE[device.type], world_size=1, rank=0
-        )
         index, written = {}, 0
         self._index_path.unlink(missing_ok=True)
         with atomic_write(self.path) as partial, partial.open("wb") as file:
-            for cuts in sampler:
-                batch = load_batch(list(cuts), self.front_end.ratemap.sampling_rate).to(device)
-                mixture = self.scene(batch, self.partition)
+            rate = self.front_end.sampling_rate
+            for batch, mixture in chain.from_iterable(
+                part.mixtures(self.partition, rate, device) for part in self.parts
+            ):
                 frames = self.front_end(mixture.waveforms, mixture.lengths)
                 frames.values.cpu().numpy().tofile(file)
                 for name, length in zip(batch.utterances, frames.lengths.tolist(), strict=True):
                     index[name], written = (written, length), written + length
-                advance(sum(cut.duration for cut in cuts))
+                advance(int(batch.lengths.sum()) / rate)
         with atomic_write(self._index_path) as partial:
             partial.write_text(json.dumps(index), encoding="utf-8")
 
@@ -71,7 +62,7 @@ class Extraction:
 
     def read(self, utterances: Sequence[str]) -> Frames:
         lengths = torch.tensor([self.length(name) for name in utterances], dtype=torch.int64)
-        shape = (int(lengths.sum()), self.front_end.ratemap.dimension)
+        shape = (int(lengths.sum()), self.front_end.analysis.dimension)
         frames = Frames(torch.from_numpy(np.empty(shape, np.float32)), lengths)
         with self.path.open("rb", buffering=0) as file:
             for name, own in zip(utterances, frames.split(), strict=True):
@@ -82,7 +73,7 @@ class Extraction:
 
     @property
     def _frame_bytes(self) -> int:
-        return _FLOAT_BYTES * self.front_end.ratemap.dimension
+        return _FLOAT_BYTES * self.front_end.analysis.dimension
 
     @property
     def _index_path(self) -> Path:

@@ -98,7 +98,8 @@ def _was_edited(folder: Path) -> bool:
 
 
 def log_training(folder: Path, study: Study, system: System) -> None:
-    name = f"train={system.condition},snr={snr_label(system.snr)},fold={system.fold}"
+    snr = "" if system.snr is None else f",snr={snr_label(system.snr)}"
+    name = f"train={system.condition}{snr},fold={system.fold}"
     curves = read_record(system.path)["curves"]
     log_curves(folder, name.replace(" ", ""), curves, study.corpus.synthetic)
 
@@ -111,11 +112,11 @@ def write_finished(folder: Path, study: Study, command: str) -> RunInfo | None:
     info, results = gather(study, finished, command)
     write_results(folder, results)
     info.write(folder)
-    settings, task = study.settings, study.task
+    settings, task = study.settings, study.tasks[0]
     for system in finished:
         own = folder / MODELS / system.name
         _link(system.path, own / PARAMETERS_FILE)
-        lexicon, weight = task.vocabulary.lexicon, settings.grammar_weight
+        lexicon, weight = study.vocabulary.lexicon, task.grammar_weight
         write_description(own, settings.front_end, lexicon, task.grammar, weight, info.synthetic)
         log_training(folder, study, system)
     _log_examples(folder, finished, info.synthetic)
@@ -134,13 +135,11 @@ def _link(cached: Path, path: Path) -> None:
 
 
 def _log_examples(folder: Path, systems: Sequence[System], synthetic: bool) -> None:
-    heard = {(t.condition, system.snr): t.features for system in systems for t in system.trials}
+    heard = {(t.condition, t.snr): t.features for system in systems for t in system.trials}
     for (condition, snr), features in heard.items():
-        ratemap = features.front_end.ratemap
-        mixture = features.scene(
-            load_batch(features.cuts[:1], ratemap.sampling_rate), features.partition
-        )
-        (frames,), _ = ratemap(mixture.waveforms, mixture.lengths)
+        analysis, part = features.front_end.analysis, features.parts[0]
+        mixture = part.scene(load_batch(part.cuts[:1], analysis.sampling_rate), features.partition)
+        (frames,), _ = analysis(mixture.waveforms, mixture.lengths)
         if len(frames):
             waveform = mixture.waveforms[0]
-            log_example(folder, condition, snr, waveform, frames, ratemap.sampling_rate, synthetic)
+            log_example(folder, condition, snr, waveform, frames, analysis.sampling_rate, synthetic)

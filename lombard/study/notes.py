@@ -6,11 +6,13 @@ from lombard.errors import name_some
 from lombard.report.run import Published
 from lombard.report.wording import flat_settings
 from lombard.study.study import Study
+from lombard.study.task import ONLY_TASK
 
 
 def design_notes(study: Study) -> list[str]:
     return [
-        study.task.description,
+        *dict.fromkeys(task.description for task in study.tasks),
+        *_on_tasks(study),
         *_on_the_split(study),
         *_on_phones(study),
         *_on_the_paper(study),
@@ -29,6 +31,14 @@ def published_figures(study: Study) -> tuple[Published, ...]:
     )
 
 
+def _on_tasks(study: Study) -> Iterator[str]:
+    wanted, found = study.settings.experiment.tasks, [task.name for task in study.tasks]
+    if wanted and found == [ONLY_TASK]:
+        yield "The corpus gives no utterance a `task`, so all its tests are one task."
+    elif lacking := [name for name in wanted if name not in found]:
+        yield f"The corpus has no test speech for the tasks {', '.join(lacking)}."
+
+
 def _on_the_split(study: Study) -> Iterator[str]:
     if study.folds is not None:
         if any(each.split for each in study.corpus.utterances):
@@ -41,7 +51,7 @@ def _on_the_split(study: Study) -> Iterator[str]:
 
 
 def _on_phones(study: Study) -> Iterator[str]:
-    lexicon, handicapped, untrained = study.task.vocabulary.lexicon, set(), set()
+    lexicon, handicapped, untrained = study.vocabulary.lexicon, set(), set()
     # The SNR changes no transcript.
     for system in {(each.condition, each.fold): each for each in study.all_systems}.values():
         spoken = {word for each in system.utterances for word in each.words}

@@ -23,7 +23,7 @@ _LIBRARIES = ("torch", "torchaudio", "lightning", "hydra-core", "lhotse", "numba
 def gather(study: Study, finished: Sequence[System], command: str) -> tuple[RunInfo, pd.DataFrame]:
     """One row for each utterance that the `finished` systems were planned to test."""
     rows, left_out, unsearched = [], dict(study.corpus.left_out), set()
-    synthetic, keywords = study.corpus.synthetic, study.task.grammar.keyword_positions
+    synthetic = study.corpus.synthetic
     adaptations: Counter[str] = Counter()
     for system in finished:
         record = read_record(system.path)
@@ -31,7 +31,8 @@ def gather(study: Study, finished: Sequence[System], command: str) -> tuple[RunI
         left_out |= dict.fromkeys(record["too_short"], "too short for its words: not trained on")
         for trial in system.trials:
             heard = json.loads(trial.path.read_text(encoding="utf-8"))
-            cell = (system.condition, trial.condition, system.snr, system.fold)
+            cell = (system.condition, trial.condition, trial.task.name, trial.snr, system.fold)
+            keywords = trial.task.grammar.keyword_positions
             for each in trial.utterances:
                 words, adaptation, found = heard[each.id]
                 texts = (each.speaker, each.id, " ".join(each.words), " ".join(words))
@@ -58,7 +59,10 @@ def gather(study: Study, finished: Sequence[System], command: str) -> tuple[RunI
         title=experiment.title or experiment.name,
         corpus=study.settings.corpus.name.name,
         synthetic=synthetic,
-        measure=study.task.measure,
+        measure=" or ".join(dict.fromkeys(task.measure for task in study.tasks)),
+        by_snr=experiment.by_snr,
+        conditions=study.descriptions,
+        tasks=tuple(task.name for task in study.tasks),
         command=command,
         fingerprint=study.fingerprint,
         settings=settings,

@@ -19,7 +19,7 @@ from lombard.study.processes import complete
 from lombard.study.settings import Settings
 from lombard.study.study import Study
 from lombard.study.worker import Work
-from lombard.training.recipe import UPDATES
+from lombard.training.recipe import count_updates
 
 
 def run_study(
@@ -67,7 +67,7 @@ def _progress(
     untrained = sum(not system.is_trained() for system in systems)
     totals = {
         Work.SECONDS_EXTRACTED: sum(each.seconds for each in study.pending_extractions()),
-        Work.UPDATES: untrained * UPDATES,
+        Work.UPDATES: untrained * count_updates(study.settings.model),
         Work.SYSTEMS: sum(not system.is_done() for system in systems),
     }
     console.print(

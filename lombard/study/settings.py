@@ -1,24 +1,31 @@
 """All that a user can set for a study. Hydra matches enums by name, so those are lower case."""
 
 import math
-import re
 from dataclasses import dataclass, field
 from enum import Enum
+from typing import Any
 
 from lombard.acoustics.levels import Level
-from lombard.corpora.corpus import Style
+from lombard.acoustics.noise import Partition
+from lombard.corpora.demo.corpus import DemoForm
 from lombard.corpora.sources import CorpusName, CorpusSource
 from lombard.errors import InputError, require_between
 from lombard.features.front_end import FrontEnd
 from lombard.files import DEFAULT_ENCODING
 from lombard.search.decode import Search
+from lombard.study.conditions import (
+    SPEECH_SHAPED,
+    Condition,
+    Surroundings,
+    check_conditions,
+    require_plain_name,
+)
 from lombard.training.data import OVERHEAD_BYTES
-from lombard.training.options import GmmOptions
+from lombard.training.options import ModelOptions
 from lombard.training.recipe import DEFAULT_MEMORY_GB
 from lombard.training.recogniser import GRAMMAR_WEIGHT
 
 AUTO = "auto"
-SPEECH_SHAPED = "speech_shaped"
 _LEAST_MEMORY_GB = OVERHEAD_BYTES / 1e9 + 0.2
 
 
@@ -34,11 +41,9 @@ class Parallel(Enum):
 
 
 @dataclass
-class Condition:
-    """Which utterances (all, without a style), and how loud they are made."""
-
-    style: Style | None = None
-    level: Level = Level.normalised
+class TaskChoice:
+    items: str | None = None  # The `task` of its utterances, as a regular expression.
+    grammar: str = AUTO
 
 
 @dataclass
@@ -63,21 +68,30 @@ class Experiment:
     title: str = ""
     conditions: dict[str, Condition] = field(default_factory=dict)
     systems: dict[str, list[str]] = field(default_factory=dict)
+    tasks: dict[str, TaskChoice] = field(default_factory=dict)
+    demo: DemoForm = DemoForm.grid  # The form that the demo corpus takes.
     published: PublishedTable = field(default_factory=PublishedTable)
 
     def __post_init__(self) -> None:
-        for name in (self.name, *self.conditions):
-            if not re.fullmatch(r"\w[\w.+-]*", name):
-                raise InputError(
-                    f"{name!r} cannot name a folder. Name experiments and conditions with letters, "
-                    "digits and _ . + - only."
-                )
+        require_plain_name(self.name)
+        check_conditions(self.conditions)
         for train, tests in self.systems.items():
             if unknown := sorted({train, *tests} - set(self.conditions)):
                 raise InputError(
                     f"`experiment.systems` names {', '.join(unknown)}, but the conditions are "
                     f"{', '.join(self.conditions)}. Define it in `experiment.conditions`."
                 )
+
+    @property
+    def used(self) -> dict[Partition, list[str]]:
+        """The conditions that are trained on, and those that are tested on."""
+        tests = dict.fromkeys(test for tests in self.systems.values() for test in tests)
+        return {Partition.TRAIN: list(self.systems), Partition.TEST: list(tests)}
+
+    @property
+    def by_snr(self) -> bool:
+        """Whether all share the study's noise at each of `snrs`, or some have their own scenes."""
+        return not any(self.conditions[n].has_scene for names in self.used.values() for n in names)
 
 
 @dataclass
@@ -93,21 +107,19 @@ class Hardware:
 
 
 @dataclass
-class Settings:
+class Settings(Surroundings):
     experiment: Experiment = field(default_factory=Experiment)
     corpus: CorpusSource = field(default_factory=CorpusSource)
     front_end: FrontEnd = field(default_factory=FrontEnd)
-    model: GmmOptions = field(default_factory=GmmOptions)
+    model: ModelOptions = field(default_factory=ModelOptions)
     snrs: list[float] = field(default_factory=lambda: [math.inf])
-    noise: str = SPEECH_SHAPED  # Or a recording, or a folder of them.
-    rooms: str | None = None  # An impulse response, or a folder of them.
+    site: dict[str, Any] = field(default_factory=dict)  # What an experiment's conditions refer to.
     lexicon: str = AUTO
     grammar: str = AUTO
     grammar_weight: float = GRAMMAR_WEIGHT
     encoding: str = DEFAULT_ENCODING  # Of the user's text files.
     folds: int | None = None  # Without it: the corpus's split, or else `default_folds`.
     default_folds: int = 5
-    seed: int = 0
     search: Search = Search.builtin
     trainer: Hardware = field(default_factory=Hardware)
     parallel: Parallel = Parallel.systems
@@ -127,7 +139,16 @@ class Settings:
         if not self.snrs or len(set(self.snrs)) < len(self.snrs):
             raise InputError(f"`snrs` is {self.snrs}. List each SNR once, as in snrs=[-6,0,inf].")
         noisy = any(snr != math.inf for snr in self.snrs)
-        if self.noise != SPEECH_SHAPED and not noisy:
+        if noisy and not self.experiment.by_snr:
+            raise InputError(
+                "The conditions of this experiment have their own noise, so `snrs` does not apply. "
+                "Change its `site` settings, which `--help` shows."
+            )
+        if (
+            self.experiment.by_snr
+            and not noisy
+            and (self.noise != SPEECH_SHAPED or self.test_noise)
+        ):
             raise InputError("`noise` is given, but every SNR is inf. Add, say, snrs=[0,10].")
         if noisy and any(
             each.level is Level.recorded for each in self.experiment.conditions.values()

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from lombard.corpora.corpus import Corpus, Utterance
+from lombard.models.vocabulary import Vocabulary
 from lombard.report.wording import snr_label
 from lombard.study.extraction import Extraction
 from lombard.study.keys import key_of
@@ -20,6 +21,8 @@ class Trial:
     """One system's test in one condition. `path` will hold what it heard."""
 
     condition: str
+    snr: Decibels
+    task: Task
     utterances: tuple[Utterance, ...]
     features: Extraction
     path: Path
@@ -30,7 +33,7 @@ class System:
     """`path` will hold the parameters. `dry` is the speech from which training starts."""
 
     condition: str
-    snr: Decibels
+    snr: Decibels | None  # None if its condition has its own scenes.
     fold: int
     utterances: tuple[Utterance, ...]
     features: Extraction
@@ -40,7 +43,8 @@ class System:
 
     @property
     def name(self) -> str:
-        return f"{self.condition}_{snr_label(self.snr).replace(' ', '')}_fold{self.fold}"
+        snr = "" if self.snr is None else f"_{snr_label(self.snr).replace(' ', '')}"
+        return f"{self.condition}{snr}_fold{self.fold}"
 
     def is_trained(self) -> bool:
         return self.path.is_file()
@@ -59,7 +63,9 @@ class System:
 class Study:
     settings: Settings
     corpus: Corpus
-    task: Task
+    vocabulary: Vocabulary
+    tasks: tuple[Task, ...]
+    descriptions: dict[str, str]  # Of each condition that has its own scenes, by side and name.
     device_type: str
     folds: int | None  # None for a fixed split.
     all_systems: tuple[System, ...]
@@ -78,7 +84,7 @@ class Study:
             self.corpus.synthetic,
             [(each.id, each.speaker, each.words) for each in self.corpus.utterances],
             [
-                (system.name, [(trial.condition, trial.path.name) for trial in system.trials])
+                (system.name, [(t.condition, t.task.name, t.path.name) for t in system.trials])
                 for system in self.all_systems
             ],
         )

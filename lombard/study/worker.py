@@ -23,7 +23,7 @@ from lombard.models.state_graphs import StateGraphs
 from lombard.study.extraction import Extraction
 from lombard.study.study import Study, System
 from lombard.training.data import TrainingSet
-from lombard.training.recipe import Trained, train_gmm
+from lombard.training.recipe import Trained, train_system
 from lombard.training.recogniser import Recogniser
 from lombard.training.saving import load_system, save_system
 from lombard.training.trainer import rank_and_ranks
@@ -84,7 +84,7 @@ class Worker:
                 extraction.run(self._device, lambda n: self._report(Work.SECONDS_EXTRACTED, n))
 
     def _too_short(self, system: System) -> list[str]:
-        fewest_frames, length = self._study.task.vocabulary.fewest_frames, system.features.length
+        fewest_frames, length = self._study.vocabulary.fewest_frames, system.features.length
         return [
             each.id for each in system.utterances if length(each.id) < fewest_frames(each.words)
         ]
@@ -102,11 +102,11 @@ class Worker:
             return [kept[member].id for member in members]
 
         source = TrainingSet(
-            self._study.task.vocabulary,
+            self._study.vocabulary,
             [each.words for each in kept],
             [each.speaker for each in kept],
             [system.features.length(each.id) for each in kept],
-            settings.front_end.ratemap.dimension,
+            settings.front_end.layout,
             self._graphs,
             [self._transcripts[each.words] for each in kept],
             lambda members: system.features.read(names(members)),
@@ -114,7 +114,7 @@ class Worker:
         )
         scratch = _scratch(system.path)
         scratch.mkdir(exist_ok=True)
-        return train_gmm(
+        return train_system(
             source,
             settings.model,
             device=self._device,
@@ -135,23 +135,27 @@ class Worker:
                 "too_short": self._too_short(system),
             }
             save_system(trained.system, system.path, record)
-        settings, task = self._study.settings, self._study.task
+        settings = self._study.settings
         # From the file, so that a resumed study tests exactly what an unbroken one does.
-        recogniser = Recogniser(
-            load_system(system.path).to(self._device),
-            task.vocabulary.lexicon,
-            task.grammar,
-            settings.front_end,
-            settings.grammar_weight,
-            search=settings.search,
-        )
+        model = load_system(system.path).to(self._device)
+        recognisers = {
+            task: Recogniser(
+                model,
+                self._study.vocabulary.lexicon,
+                task.grammar,
+                settings.front_end,
+                task.grammar_weight,
+                search=settings.search,
+            )
+            for task in self._study.tasks
+        }
         for trial in system.trials:
             if trial.path.is_file():
                 continue
             heard = {}
             for first in range(0, len(trial.utterances), _TESTED_AT_ONCE):
                 names = [each.id for each in trial.utterances[first : first + _TESTED_AT_ONCE]]
-                results = recogniser.recognise(trial.features.read(names).split())
+                results = recognisers[trial.task].recognise(trial.features.read(names).split())
                 for name, result in zip(names, results, strict=True):
                     heard[name] = [result.words, result.adaptation.value, result.found]
             with atomic_write(trial.path) as partial:
@@ -166,7 +170,7 @@ class Worker:
     @cached_property
     def _graphs(self) -> StateGraphs:
         grammars = map(sentence_grammar, self._transcripts)
-        return StateGraphs.compile(grammars, self._study.task.vocabulary)
+        return StateGraphs.compile(grammars, self._study.vocabulary)
 
 
 def _scratch(path: Path) -> Path:

@@ -13,6 +13,7 @@ from torch import Tensor
 
 from lombard.errors import InputError
 from lombard.features.frames import Frames
+from lombard.features.layout import Layout
 from lombard.models.gmm.alignment import Alignment, TiedGraphs
 from lombard.models.gmm.mixtures import Groups
 from lombard.models.state_graphs import StateGraphs
@@ -36,7 +37,7 @@ class TrainingSet:
     transcripts: Sequence[tuple[str, ...]]
     speakers: Sequence[str]
     lengths: Sequence[int]
-    channels: int
+    layout: Layout
     graphs: StateGraphs  # of at least these transcripts
     graph_index: Sequence[int]
     read: FrameReader
@@ -124,7 +125,7 @@ class Blocks(LightningDataModule):
                 f"{len(lengths):,} utterances need more than {needed / 1e9:.1f} GB, even with "
                 "their frames on disk. Raise `memory_gb`."
             )
-        room = (memory_bytes - needed) / source.channels
+        room = (memory_bytes - needed) / source.layout.channels
         block_frames = _WORKING_SHARE * room / _WORKING_BYTES
         count = ranks * math.ceil(int(lengths.sum()) / block_frames / ranks)
         if len(order) < count:

@@ -1,9 +1,9 @@
-"""The settings of the GMM-HMM recipe."""
+"""The settings of the HMM recipes."""
 
 from dataclasses import dataclass
 from enum import Enum
 
-from lombard.errors import require_between
+from lombard.errors import InputError, require_between
 
 
 class Start(Enum):
@@ -13,10 +13,21 @@ class Start(Enum):
     uniform = "uniform"  # As in Kaldi: from the training frames, shared equally among states.
 
 
+class ModelKind(Enum):
+    gmm = "gmm"  # Tied triphones with Gaussian mixtures.
+    whole_word = "whole_word"  # An HMM for each word, with Gaussian mixtures.
+    discrete = "discrete"  # Tied triphones over codewords.
+
+
 @dataclass
-class GmmOptions:
+class ModelOptions:
+    kind: ModelKind = ModelKind.gmm
+    transforms: bool = True  # Go on from tied triphones to LDA, MLLT and speaker adaptation.
     leaves: int = 2500  # The most tied states. Every state of every phone has at least one.
     gaussians: int = 15000
+    gaussians_per_state: int | None = None  # The same most for every state, within `gaussians`.
+    word_states: int = 10
+    codewords: int = 256  # In each stream of a discrete model.
     mono_gaussians: int = 1000
     mono_deltas: int = 0  # Time derivatives for the monophones: none in the paper, 2 in Kaldi.
     splice: int = 3  # Neighbours on either side of a frame, before LDA.
@@ -32,8 +43,14 @@ class GmmOptions:
             ("mono_deltas", 0, 2),
             ("splice", 0, 10),
             ("dimension", 1, 80),
+            ("gaussians_per_state", 1, 1024),
+            ("word_states", 1, 50),
+            ("codewords", 2, 4096),
         ):
-            require_between(f"model.{name}", getattr(self, name), least, most)
+            if (value := getattr(self, name)) is not None:
+                require_between(f"model.{name}", value, least, most)
+        if self.transforms and self.kind is ModelKind.discrete:
+            raise InputError("A discrete model has no transforms. Choose it with model=discrete.")
 
 
 @dataclass(frozen=True)
@@ -50,5 +67,6 @@ class Schedule:
 
 MONOPHONES = Schedule(39, 30, (*range(1, 11), 12, 14, 16, 18, 20, 23, 26, 29, 32, 35, 38), 10)
 TRIPHONES = Schedule()
+DISCRETE = Schedule(8, realign=(2, 3, 4, 5, 6, 7))
 LDA_MLLT = Schedule(transform=(2, 4, 6, 12))
 SPEAKER_ADAPTIVE = Schedule(transform=(2, 4, 6, 12), power=0.2)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,8 @@ from lombard.features.frames import Frames
 from lombard.features.front_end import FrontEnd
 from lombard.language.grammar import Grammar, sentence_grammar
 from lombard.language.lexicon import Lexicon
-from lombard.models.gmm.alignment import TiedGraphs
+from lombard.models.discrete.system import DiscreteSystem
+from lombard.models.gmm.alignment import Alignment, Scorer, TiedGraphs, align
 from lombard.models.gmm.fmllr import Adaptation
 from lombard.models.gmm.system import GmmSystem
 from lombard.models.merging import merge_tied_states
@@ -24,6 +25,7 @@ from lombard.models.vocabulary import Vocabulary
 from lombard.search.decode import Search
 from lombard.units import Seconds
 
+AcousticModel = GmmSystem | DiscreteSystem
 GRAMMAR_WEIGHT = 12.0
 _UTTERANCES_AT_ONCE = 128
 
@@ -52,7 +54,7 @@ class Recognition:
 class Recogniser:
     """Each utterance is recognised, and adapted to, by itself."""
 
-    system: GmmSystem
+    system: AcousticModel
     lexicon: Lexicon
     grammar: Grammar
     front_end: FrontEnd = field(default_factory=FrontEnd)
@@ -62,7 +64,8 @@ class Recogniser:
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
-        return Vocabulary(self.lexicon, self.system.phones)
+        whole_words = self.system.hmm.tree.speech_states < SPEECH_STATES
+        return Vocabulary(self.lexicon, self.system.phones, whole_words)
 
     def frames_of(self, waveforms: Sequence[Tensor]) -> list[Tensor]:
         """The frames of waveforms (samples,) at the front end's sampling rate."""
@@ -89,7 +92,7 @@ class Recogniser:
 
     @property
     def _device(self) -> torch.device:
-        return self.system.first_pass.device
+        return self.system.device
 
     @cached_property
     def _grammar_graph(self) -> TiedGraphs:
@@ -107,26 +110,30 @@ class Recogniser:
             frames, tied = Frames.of(utterances[batch]).to(self._device), graphs_of(batch)
             if not frames.values.isfinite().all():
                 raise ValueError("Some frames are NaN or infinite.")
-            path, transforms = self.system.search(frames, tied, self.grammar_weight, self.search)
+            path, kinds = self.system.search(frames, partial(self._find, tied))
             phones = tied.states.contexts[path.contexts, PHONE]
             columns = torch.stack([phones, path.moves, path.words]).cpu()
             for own, kind, found in zip(
                 columns.split(frames.lengths.tolist(), dim=1),
-                transforms.kinds,
+                kinds,
                 path.totals.isfinite().tolist(),
                 strict=True,
             ):
                 words, sounds = self._segments(*own.numpy()) if found else ((), ())
                 yield Recognition(words, sounds, kind, found)
 
+    def _find(self, tied: TiedGraphs, hmm: Scorer, frames: Frames) -> tuple[Alignment, Tensor]:
+        path = align(hmm, tied, frames, self.grammar_weight, self.search)
+        return path, tied.leaves[path.contexts]
+
     def _segments(
         self, phones: np.ndarray, moves: np.ndarray, words: np.ndarray
     ) -> tuple[tuple[Segment, ...], tuple[Segment, ...]]:
-        ratemap, ends = self.front_end.ratemap, (np.flatnonzero(moves == EXIT) + 1).tolist()
+        analysis, ends = self.front_end.analysis, (np.flatnonzero(moves == EXIT) + 1).tolist()
         # Less than the shortest phone, so that the first keeps some length. The end stays.
-        lag = min(ratemap.lag, SPEECH_STATES - 1)
+        lag = min(analysis.lag, self.vocabulary.speech_states - 1)
         times = np.append(np.arange(-lag, len(moves) - lag).clip(0), len(moves))
-        times = (times * ratemap.hop / ratemap.sampling_rate).tolist()
+        times = (times * analysis.hop / analysis.sampling_rate).tolist()
         word_segments: list[Segment] = []
         phone_segments = []
         for first, last in zip([0, *ends], ends, strict=False):

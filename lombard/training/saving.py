@@ -3,7 +3,6 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -14,24 +13,26 @@ from torch import Tensor
 
 from lombard import __version__
 from lombard.errors import InputError, require_between
-from lombard.features.front_end import FrontEnd, Normalisation
-from lombard.features.ratemap import Ratemap
+from lombard.features.front_end import FrontEnd
 from lombard.features.splicing import Projection
 from lombard.files import atomic_write, read_text
 from lombard.language.grammar import Grammar
 from lombard.language.lexicon import Lexicon
+from lombard.models.discrete.codebooks import Codebooks
+from lombard.models.discrete.system import DiscreteHmm, DiscreteSystem
 from lombard.models.gmm.alignment import Hmm
 from lombard.models.gmm.mixtures import Mixtures
 from lombard.models.gmm.system import GmmSystem
 from lombard.models.gmm.tree import Tree
 from lombard.search.decode import Search
-from lombard.training.recogniser import Recogniser
+from lombard.training.recogniser import AcousticModel, Recogniser
 
 FORMAT_VERSION = 1
 DESCRIPTION_FILE = "recogniser.json"
 PARAMETERS_FILE = "parameters.safetensors"
 
 _MIXTURE_FIELDS = ("weights", "means", "variances", "sizes")
+_CODEBOOK_FIELDS = ("scales", "codewords", "streams")
 _TREE_FIELDS = ("sides", "sets", "yes", "roots")
 _RESTORE = "Copy the whole folder again, or run the study again to write it afresh."
 
@@ -63,7 +64,7 @@ def load_recogniser(
             raise InputError(f"The two files in {folder} are of different recognisers. {_RESTORE}")
         if stored["front_end_checksum"] != _front_end_checksum(stored):
             raise InputError(f"The front end in {path} has changed since training. {_RESTORE}")
-        front_end = FrontEnd(Ratemap(**stored["ratemap"]), Normalisation(stored["normalisation"]))
+        front_end = FrontEnd.from_json(stored["front_end"])
         lexicon = {word: tuple(map(tuple, ways)) for word, ways in stored["lexicon"].items()}
         grammar, weight = Grammar.from_json(stored["grammar"]), stored["grammar_weight"]
         require_between("grammar_weight", weight, 0, 1000)
@@ -88,8 +89,7 @@ def write_description(
         "written_by": f"lombard {__version__}",
         "parameters": _metadata(folder / PARAMETERS_FILE)["checksum"],
         "synthetic": synthetic,
-        "ratemap": asdict(front_end.ratemap),
-        "normalisation": front_end.normalisation.value,
+        "front_end": front_end.to_json(),
         "grammar_weight": grammar_weight,
         "lexicon": lexicon,
         "grammar": grammar.to_json(),
@@ -99,14 +99,20 @@ def write_description(
         partial.write_text(json.dumps(description) + "\n", encoding="utf-8")
 
 
-def save_system(system: GmmSystem, path: Path, record: Mapping[str, Any] | None = None) -> None:
+def save_system(system: AcousticModel, path: Path, record: Mapping[str, Any] | None = None) -> None:
     """Write the parameters, and any `record` of their training that JSON can hold."""
-    tree, transitions, mixtures = system.hmm
+    tree, transitions, _ = system.hmm
     named = {"projection": system.projection.matrix, "transitions": transitions}
     named["pause_chance"] = torch.tensor([system.pause_chance], dtype=torch.float64)
     named |= {f"tree.{name}": getattr(tree, name) for name in _TREE_FIELDS}
-    for prefix, model in (("adapted", mixtures), ("first_pass", system.first_pass)):
-        named |= {f"{prefix}.{name}": getattr(model, name) for name in _MIXTURE_FIELDS}
+    named["tree.speech_states"] = torch.tensor([tree.speech_states])
+    if isinstance(system, DiscreteSystem):
+        named["tables"] = system.hmm.tables
+        named |= {f"codebooks.{name}": getattr(system.codebooks, name) for name in _CODEBOOK_FIELDS}
+    else:
+        for prefix, model in (("mixtures", system.hmm.mixtures), ("first_pass", system.first_pass)):
+            if model is not None:
+                named |= {f"{prefix}.{name}": getattr(model, name) for name in _MIXTURE_FIELDS}
     tensors = {name: tensor.cpu().contiguous().clone() for name, tensor in named.items()}
     metadata = {
         "format_version": FORMAT_VERSION,
@@ -118,20 +124,27 @@ def save_system(system: GmmSystem, path: Path, record: Mapping[str, Any] | None 
         partial.write_bytes(safetensors.torch.save(tensors, {"lombard": json.dumps(metadata)}))
 
 
-def load_system(path: Path) -> GmmSystem:
+def load_system(path: Path) -> AcousticModel:
     metadata = _metadata(path)
     tensors, phones = safetensors.torch.load(path.read_bytes()), tuple(metadata["phones"])
     # Kernels follow the sizes in the file without checking them.
     if _checksum(tensors, phones) != metadata["checksum"]:
         raise InputError(f"{path} has changed since it was written. {_RESTORE}")
-    mixtures, first_pass = (
-        Mixtures(*(tensors[f"{prefix}.{name}"] for name in _MIXTURE_FIELDS))
-        for prefix in ("adapted", "first_pass")
-    )
-    hmm = Hmm(Tree(*(tensors[f"tree.{n}"] for n in _TREE_FIELDS)), tensors["transitions"], mixtures)
-    return GmmSystem(
-        phones, Projection(tensors["projection"]), hmm, first_pass, float(tensors["pause_chance"])
-    )
+
+    def part(prefix: str, fields: tuple[str, ...]) -> list[Any]:
+        return [tensors[f"{prefix}.{name}"] for name in fields]
+
+    sides, sets, yes, roots = part("tree", _TREE_FIELDS)
+    tree = Tree(sides, sets, yes, roots, int(tensors["tree.speech_states"]))
+    projection, pause_chance = Projection(tensors["projection"]), float(tensors["pause_chance"])
+    if "tables" in tensors:
+        discrete = DiscreteHmm(tree, tensors["transitions"], tensors["tables"])
+        codebooks = Codebooks(*part("codebooks", _CODEBOOK_FIELDS))
+        return DiscreteSystem(phones, projection, discrete, codebooks, pause_chance)
+    hmm = Hmm(tree, tensors["transitions"], Mixtures(*part("mixtures", _MIXTURE_FIELDS)))
+    two_passes = "first_pass.sizes" in tensors
+    first_pass = Mixtures(*part("first_pass", _MIXTURE_FIELDS)) if two_passes else None
+    return GmmSystem(phones, projection, hmm, first_pass, pause_chance)
 
 
 def read_record(path: Path) -> dict[str, Any]:
@@ -167,8 +180,9 @@ def _checksum(tensors: Mapping[str, Tensor], phones: tuple[str, ...]) -> str:
 
 def _front_end_checksum(description: Mapping[str, Any]) -> str:
     """Other frames than those of training would give wrong words, and no error."""
-    values = [float(value) for _, value in sorted(description["ratemap"].items())]
-    return hashlib.sha256(repr((values, description["normalisation"])).encode()).hexdigest()[:16]
+    stored = sorted(description["front_end"].items())
+    values = [value if isinstance(value, str) else float(value) for _, value in stored]
+    return hashlib.sha256(repr(values).encode()).hexdigest()[:16]
 
 
 def _recogniser_folder(given: Path) -> Path:

@@ -9,7 +9,9 @@ from lightning import LightningModule
 from torch import Tensor
 
 from lombard.features.splicing import Projection
-from lombard.models.gmm.alignment import Hmm, TiedGraphs, align
+from lombard.models.discrete.codebooks import Codebooks
+from lombard.models.discrete.system import DiscreteHmm
+from lombard.models.gmm.alignment import Hmm, Scorer, TiedGraphs, align
 from lombard.models.gmm.estimation import overall_gaussian, update_mixtures
 from lombard.models.gmm.kernels import Moments, add_moments
 from lombard.models.gmm.mixtures import Groups, Mixtures
@@ -21,7 +23,7 @@ from lombard.models.phone_graph import EVEN_CHANCE
 from lombard.models.topology import MOVES
 from lombard.search.decode import Search
 from lombard.training.data import Block, Blocks
-from lombard.training.options import GmmOptions, Schedule
+from lombard.training.options import ModelOptions, Schedule
 
 # A stage yields a function, and goes on once that has been called on every block of its rank.
 Pass = Callable[[Block], object]
@@ -38,7 +40,9 @@ class Progress:
 
     hmm: Hmm = field(init=False)
     projection: Projection = field(init=False)
-    first_pass: Mixtures = field(init=False)
+    codebooks: Codebooks = field(init=False)
+    discrete: DiscreteHmm = field(init=False)
+    first_pass: Mixtures | None = None
     state_frames: Tensor = field(init=False)  # How many are aligned to each state; on the CPU.
     pause_chance: float = EVEN_CHANCE
     log_determinant: Tensor | float = 0.0  # Of the speakers' transforms, summed over frames.
@@ -56,7 +60,7 @@ class Stage(LightningModule):
         self,
         data: Blocks,
         progress: Progress,
-        options: GmmOptions,
+        options: ModelOptions,
         search: Search,
         seed: int,
         on_update: Callable[[], None],
@@ -64,7 +68,7 @@ class Stage(LightningModule):
         super().__init__()
         self.automatic_optimization = False
         self.data, self.progress, self.options = data, progress, options
-        self._search, self._seed, self._on_update = search, seed, on_update
+        self._search, self._seed, self.on_update = search, seed, on_update
 
     def passes(self) -> Passes:
         raise NotImplementedError
@@ -96,6 +100,9 @@ class Stage(LightningModule):
     def iterate(self, gaussians: int, first_gaussians: int = 0) -> Passes:
         """Follow the schedule, growing the mixtures evenly to `gaussians`."""
         schedule, first = self.schedule, max(first_gaussians, len(self.progress.hmm.mixtures))
+        if each := self.options.gaussians_per_state:
+            first = len(self.progress.hmm.tree)
+            gaussians = min(gaussians, each * first)
         for update in range(1, schedule.updates + 1):
             if update in schedule.realign:
                 yield from self.realign(() if update <= schedule.settling_until else _MARGINS)
@@ -129,14 +136,15 @@ class Stage(LightningModule):
         self.record("gain per frame", gain.objective / gain.frames)
         self.record("Gaussians", len(mixtures))
         if gaussians is not None:
-            sizes = allot(progress.state_frames, gaussians, self.schedule.power)
+            each = self.options.gaussians_per_state
+            sizes = allot(progress.state_frames, gaussians, self.schedule.power, each)
             turn = len(progress.curves[f"{self.name}/Gaussians"])
             updated = resize(updated, moments.counts, sizes, 1000 * self._seed + turn)
         progress.hmm = progress.hmm._replace(mixtures=updated)
-        self._on_update()
+        self.on_update()
 
-    def realign(self, margins: tuple[int, ...] = _MARGINS) -> Passes:
-        hmm = self.progress.hmm
+    def realign(self, margins: tuple[int, ...] = _MARGINS, hmm: Scorer | None = None) -> Passes:
+        hmm = hmm or self.progress.hmm
 
         def search(block: Block) -> None:
             previous = block.alignment.get() if margins else None
@@ -144,11 +152,11 @@ class Stage(LightningModule):
             found = align(hmm, tied, frames, _GRAMMAR_WEIGHT, self._search, previous, margins)
             block.alignment.set(found)
 
-        yield from self._assign(hmm.tree, search)
+        yield from self._assign(self.progress.hmm.tree, search)
 
     def grow_tree(self) -> Passes:
         """Start afresh from the current frames and alignments: one Gaussian for each new leaf."""
-        contexts, phones = self.data.source.graphs.contexts, self.data.source.vocabulary.phones
+        contexts, vocabulary = self.data.source.graphs.contexts, self.data.source.vocabulary
         blank = self.blank_mixtures(len(contexts))
         moments = Moments.zeros(blank)
 
@@ -159,7 +167,9 @@ class Stage(LightningModule):
         yield count
         self.sum_over_ranks(moments)
         leaves = min(self.options.leaves, self.options.gaussians)
-        tree, _ = build_tree(contexts, moments, len(phones), leaves)
+        tree = self.progress.hmm.tree
+        if not vocabulary.whole_words:
+            tree, _ = build_tree(contexts, moments, len(vocabulary.phones), leaves)
         self.start_from(tree, moments, tree.leaves_of(contexts).to(blank.device))
         yield from self._assign(tree, lambda block: self.tie(block, tree))
 

@@ -1,10 +1,10 @@
-"""The four stages of the recipe. Each starts from the alignments of the one before."""
+"""The stages with Gaussian mixtures. Each starts from the alignments of the one before."""
 
 from collections import Counter
 
 import torch
 
-from lombard.features.splicing import Projection, deltas
+from lombard.features.splicing import Projection
 from lombard.models.gmm.alignment import slot_bounds
 from lombard.models.gmm.estimation import update_mixtures
 from lombard.models.gmm.fmllr import FmllrStatistics, adapt, estimate_fmllr
@@ -18,7 +18,6 @@ from lombard.training.flat_start import loud_spans, share_equally, uniform_spans
 from lombard.training.options import LDA_MLLT, MONOPHONES, SPEAKER_ADAPTIVE, TRIPHONES, Start
 from lombard.training.stage import Passes, Stage
 
-_DELTAS = 2
 _SHORTEST_PAUSE = 15  # Frames. Shorter silences are mostly the closures of stops.
 _ENOUGH_FRAMES = 125_000  # For LDA and MLLT.
 _SPEAKERS_AT_ONCE = 64  # The statistics of one take half a megabyte, in several copies.
@@ -29,14 +28,19 @@ class Monophones(Stage):
 
     def passes(self) -> Passes:
         source, dry = self.data.source, self.options.start is Start.dry
-        tree = Tree.monophones(len(source.vocabulary.phones))
+        tree = Tree.monophones(len(source.vocabulary.phones), source.vocabulary.speech_states)
+        projection = source.layout.projection(
+            min(self.options.mono_deltas, source.layout.derivatives)
+        )
 
         def start(block: Block) -> None:
             frames = block.read(dry)
             phones = [source.vocabulary.first_phones(source.transcripts[i]) for i in block.members]
-            spans = loud_spans(frames) if dry else uniform_spans(frames, phones)
+            spans = (
+                loud_spans(frames, source.layout) if dry else uniform_spans(frames, phones, tree)
+            )
             block.assign(share_equally(frames, phones, spans, tree), len(tree))
-            block.frames.set(deltas(source.channels, self.options.mono_deltas)(frames))
+            block.frames.set(projection(frames))
             self.tie(block, tree)
 
         yield start
@@ -80,13 +84,21 @@ class Triphones(TiedStage):
 
     def passes(self) -> Passes:
         yield from self.realign()
-        if self.options.start is Start.dry or self.options.mono_deltas != _DELTAS:
+        layout = self.data.source.layout
+        self.progress.projection = layout.projection()
+        if self.options.start is Start.dry or self.options.mono_deltas < layout.derivatives:
             yield self._add_deltas
         yield from self.tie_and_iterate()
 
     def _add_deltas(self, block: Block) -> None:
         block.frames.clear()
-        block.frames.set(deltas(self.data.source.channels, _DELTAS)(block.read()))
+        block.frames.set(self.progress.projection(block.read()))
+
+
+class WholeWords(Triphones):
+    """The same steps, on states that no tree divides."""
+
+    name = "whole words"
 
 
 class LdaMllt(TiedStage):
@@ -96,7 +108,7 @@ class LdaMllt(TiedStage):
         yield from self.realign()
         tree, size = (
             self.progress.hmm.tree,
-            (2 * self.options.splice + 1) * self.data.source.channels,
+            (2 * self.options.splice + 1) * self.data.source.layout.channels,
         )
         statistics = LdaStatistics.zeros(len(tree), size, self.data.device)
         yield lambda block: statistics.add(block.read(), self._sample(block))
@@ -183,6 +195,3 @@ class SpeakerAdaptive(TiedStage):
         kinds.update(kind.value for kind in transforms.kinds)
         self.progress.log_determinant += frame_counts.to(device) @ transforms.log_determinants
         yield transform
-
-
-STAGES = (Monophones, Triphones, LdaMllt, SpeakerAdaptive)

@@ -39,7 +39,7 @@ def align_files(
 def _search(
     recogniser: Recogniser, paths: Sequence[Path], transcripts: Sequence[tuple[str, ...]] | None
 ) -> Iterator[Transcribed]:
-    rate = recogniser.front_end.ratemap.sampling_rate
+    rate = recogniser.front_end.sampling_rate
     for first in range(0, len(paths), _FILES_AT_ONCE):
         batch = range(first, min(first + _FILES_AT_ONCE, len(paths)))
         waveforms: dict[int, Tensor] = {}

@@ -9,7 +9,8 @@ from scipy.signal import fftconvolve, lfilter, welch
 from lombard.acoustics.batch import SpeechBatch
 from lombard.acoustics.levels import Level
 from lombard.acoustics.noise import Partition, RecordedNoise, SpeechShapedNoise
-from lombard.acoustics.rooms import Rooms
+from lombard.acoustics.room.response import Response
+from lombard.acoustics.rooms import Rooms, read_rooms
 from lombard.acoustics.scene import Scene
 from lombard.errors import InputError
 from lombard.features.ratemap import Ratemap, _hilbert_transform
@@ -72,7 +73,10 @@ def test_the_number_of_threads_changes_no_digit_of_the_frames():
     for threads in (1, 2):
         torch.set_num_threads(threads)
         _hilbert_transform.cache_clear()
-        rooms, noise = Rooms({"room": white(3000)}, RATE), SpeechShapedNoise(torch.ones(9), RATE)
+        rooms, noise = (
+            Rooms([Response(white(3000).numpy(), RATE)], RATE),
+            SpeechShapedNoise(torch.ones(9), RATE),
+        )
         mixture = Scene(Level.normalised, rooms, noise, snr=0)(batch_of(), Partition.TEST)
         results.append(Ratemap()(mixture.waveforms, mixture.lengths)[0])
     torch.set_num_threads(before)
@@ -110,7 +114,7 @@ def test_silent_noise_is_refused_by_name(gap):
 def test_a_room_convolves_with_no_delay_and_no_change_of_level(device, sign):
     tail = 0.05 * white(3000) * torch.logspace(0, -3, 3000)
     response = sign * torch.cat([torch.zeros(700), torch.ones(1), tail])
-    scene = Scene(Level.recorded, Rooms({"room": response}, RATE))
+    scene = Scene(Level.recorded, Rooms([Response(response.numpy(), RATE)], RATE))
     found = scene(batch_of().to(device), Partition.TEST).waveforms.cpu()
     for row, dry in enumerate(batch_of().waveforms.numpy()):
         wet = fftconvolve(dry, response[700:].numpy())[: LENGTHS[row]]
@@ -124,7 +128,7 @@ def test_noise_and_rooms_at_another_rate_are_resampled(tmp_path):
     soundfile.write(tmp_path / "room.wav", response, 48000, "FLOAT")
     soundfile.write(tmp_path / "hum.wav", np.sin(np.arange(144000) * np.pi / 24), 48000, "FLOAT")
     rooms, hum = (
-        Rooms.read(tmp_path / "room.wav", RATE),
+        Rooms(read_rooms(tmp_path / "room.wav"), RATE),
         RecordedNoise.read(tmp_path / "hum.wav", RATE),
     )
     mixture = Scene(Level.normalised, rooms, hum, snr=0)(batch_of(), Partition.TEST)

@@ -213,11 +213,9 @@ def test_a_reading_depends_on_the_generator_alone():
     assert first.segments != other.segments
 
 
-@pytest.mark.parametrize(
-    ("words", "message"), [((*SENTENCE[:5], "tomorrow"), "tomorrow"), (SENTENCE[:3], "six words")]
-)
-def test_other_sentences_are_refused(words, message):
-    with pytest.raises(InputError, match=message):
+def test_other_words_are_refused():
+    words = (*SENTENCE[:5], "tomorrow")
+    with pytest.raises(InputError, match="tomorrow"):
         read_aloud(make_voice(0, 1), [words])
 
 

@@ -17,6 +17,9 @@ def make_info(**changes):
         corpus="planted",
         synthetic=False,
         measure="keyword accuracy",
+        by_snr=True,
+        conditions={},
+        tasks=("all",),
         command="lombard train +experiment=lombard_mismatched",
         fingerprint="f00d",
         settings={"seed": 0, "snrs": [-6, 0], "model": {"gaussians": 1500}, "rooms": None},
@@ -38,6 +41,7 @@ def make_results(snrs=SNRS, conditions=CONDITIONS, synthetic=False):
         {
             "train_condition": "plain",
             "test_condition": condition,
+            "task": "all",
             "snr_db": float(snr),
             "fold": index % 2,
             "speaker": f"s{index % 5}",

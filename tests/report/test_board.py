@@ -88,8 +88,8 @@ def test_example_ratemaps_have_time_across_and_low_channels_at_the_bottom(tmp_pa
     for snr in (-6, math.inf):
         log_example(tmp_path, "plain", snr, torch.zeros(80), frames, 8000, synthetic=False)
     run = events(tmp_path, "examples/test=plain")
-    assert run.Tags()["images"] == ["real speech, ratemap/-6 dB", "real speech, ratemap/clean"]
-    (image,) = run.Images("real speech, ratemap/clean")
+    assert run.Tags()["images"] == ["real speech, features/-6 dB", "real speech, features/clean"]
+    (image,) = run.Images("real speech, features/clean")
     brightness = matplotlib.image.imread(io.BytesIO(image.encoded_image_string))[..., :3].mean(-1)
     assert image.width > image.height
     assert brightness[-1, -1] > 0.8 > 0.1 > brightness[[0, 0, -1], [0, -1, 0]].max()

@@ -9,7 +9,7 @@ import pytest
 from lombard.analysis.summary import summarise
 from lombard.report.build import write_report
 from lombard.report.figures import accuracy_figure
-from lombard.report.tables import annotate
+from lombard.report.tables import arrange
 from tests.report.planted import make_info, make_results, write_run
 
 
@@ -137,7 +137,7 @@ def test_a_cell_that_was_not_run_is_not_filled_from_its_neighbour(tmp_path):
 
 def test_clean_speech_is_drawn_apart_from_the_curve():
     summary = summarise(make_results([-7.5, 0, math.inf], ["plain"]))
-    (axes,) = accuracy_figure(*annotate(make_info(), summary)).axes
+    (axes,) = accuracy_figure(make_info(), arrange(make_info(), summary)).axes
     curve, points = axes.lines[:2]
     assert curve.get_xydata().tolist() == [[-7.5, 100], [0, 97.5]]
     clean = axes.get_xticklabels()[-1]

@@ -46,9 +46,9 @@ def test_a_saved_recogniser_hears_what_the_study_heard(finished, capsys, tmp_pat
     (system,) = [each for each in finished.plan().all_systems if each.name == "lombard_0dB_fold1"]
     features, files = system.trials[0].features, []
     rows = read_results(finished.out).query("train_condition == 'lombard' and fold == 1")
-    for cut in (cut for cut in features.cuts if cut.id in set(rows["utterance"])):
+    for cut in (cut for cut in features.parts[0].cuts if cut.id in set(rows["utterance"])):
         files.append(tmp_path / f"{cut.id}.wav")
-        mixture = features.scene(load_batch([cut], 16000), Partition.TEST).waveforms[0]
+        mixture = features.parts[0].scene(load_batch([cut], 16000), Partition.TEST).waveforms[0]
         soundfile.write(files[-1], mixture.numpy(), 16000, "FLOAT")
     status, out, err = lombard(capsys, "transcribe", finished.out / "models" / system.name, *files)
     assert (status, "synthetic" in err) == (0, True)
@@ -139,7 +139,7 @@ def test_a_run_of_several_recognisers_is_not_one(finished):
 
 
 def test_a_prepared_manifest_gives_the_same_study(finished, capsys, tmp_path):
-    (root,) = finished.cache.glob("demo/3x12-*")
+    (root,) = finished.cache.glob("demo/grid-3x12-*")
     status, out, _ = lombard(capsys, "prepare", "lombard_grid", root, tmp_path)
     assert (status, "72 cuts of synthetic speech" in out) == (0, True)
     assert len(lhotse.load_manifest(tmp_path / "cuts.jsonl.gz")) == 72

@@ -44,7 +44,9 @@ def test_every_utterance_is_tested_once_and_no_test_sentence_is_trained_on(bench
 
 
 def test_only_lombard_speech_keeps_its_gain_and_all_hear_one_noise(bench):
-    scenes = {system.condition: system.features.scene for system in bench.plan().all_systems}
+    scenes = {
+        system.condition: system.features.parts[0].scene for system in bench.plan().all_systems
+    }
     assert {name for name, scene in scenes.items() if scene.level is Level.lombard} == {"lombard"}
     assert len({scene.noise.fingerprint for scene in scenes.values()}) == 1
 
@@ -119,8 +121,8 @@ def test_a_split_is_kept_and_isolated_words_get_a_word_grammar(table):
     study = table.plan()
     (system,) = study.all_systems
     assert (len(system.utterances), len(system.trials[0].utterances)) == (4, 2)
-    assert study.task.grammar.accepts(["no"])
-    assert not study.task.grammar.accepts(["no", "no"])
+    assert study.tasks[0].grammar.accepts(["no"])
+    assert not study.tasks[0].grammar.accepts(["no", "no"])
 
 
 @pytest.mark.parametrize(
@@ -180,7 +182,7 @@ def test_a_bad_corpus_is_named_before_any_work(table, spoil, message):
 
 
 def test_a_lombard_study_needs_styles(table):
-    with pytest.raises(InputError, match="needs plain speech"):
+    with pytest.raises(InputError, match="needs speech with style `plain`"):
         table.plan("+experiment=lombard_matched")
 
 

@@ -9,10 +9,11 @@ import pytest
 import torch
 
 from benchmarks.accuracy import BOUNDARY_SECONDS, baseline, boundary_errors
+from benchmarks.digits import UNSEEN_SPEAKERS, digits_table
 from lombard.acoustics.audio import read_audio
+from lombard.corpora.corpus import SYNTHETIC_MARK
 from lombard.corpora.demo.synthesis import synthesise
 from lombard.corpora.demo.voice import make_voice
-from lombard.corpora.lombard_grid import SYNTHETIC_MARK
 from lombard.features.frames import Frames
 from lombard.language.grammar import sentence_grammar
 from lombard.models.gmm.alignment import TiedGraphs, align
@@ -24,21 +25,6 @@ from tests.corpora.standin import build_standin_tree
 from tests.study.conftest import Bench
 
 pytestmark = pytest.mark.slow
-
-# Under their English glosses. q is the glottal stop, H the voiceless pharyngeal, c the voiced one.
-ARABIC_DIGITS = """
-zero S i f r
-one w aa H i d
-two q i th n aa n
-three th a l aa th a
-four q a r b a c a
-five x a m s a
-six s i t t a
-seven s a b c a
-eight th a m aa n i y a
-nine t i s c a
-"""
-UNSEEN_SPEAKERS = range(19, 25)
 
 
 def accuracies(run):
@@ -58,14 +44,8 @@ def test_untrimmed_grid_is_recognised_and_aligned(real_data, tmp_path):
 @pytest.fixture(scope="module")
 def arabic(real_data, tmp_path_factory):
     folder = tmp_path_factory.mktemp("arabic")
-    table = pd.DataFrame({"file": sorted((real_data / "arabic_digits").glob("*/*.flac"))})
-    table["text"] = [file.name.partition("_")[0] for file in table["file"]]
-    table["speaker"] = [int(file.parent.name) for file in table["file"]]
-    table["split"] = np.where(table["speaker"].isin(UNSEEN_SPEAKERS), "test", "train")
-    table.to_csv(folder / "digits.csv", index=False)
-    (folder / "lexicon.txt").write_text(ARABIC_DIGITS)
-    source = ["+experiment=baseline", "corpus=table", f"corpus.root='{folder / 'digits.csv'}'"]
-    run = Bench(folder, source).run(f"lexicon='{folder / 'lexicon.txt'}'", "model.gaussians=1000")
+    table, overrides = digits_table(real_data, folder)
+    run = Bench(folder, overrides).run("+experiment=baseline", "model.gaussians=1000")
     return run, load_recogniser(run), table
 
 

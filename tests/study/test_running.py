@@ -65,7 +65,7 @@ def test_both_experiments_share_the_plain_systems(again):
 
 
 def test_a_stopped_study_says_so_and_then_ends_as_an_unbroken_one(finished, bench, monkeypatch):
-    train, calls = worker.train_gmm, []
+    train, calls = worker.train_system, []
 
     def stop_in_the_second(*arguments, **options):
         calls.append(None)
@@ -73,7 +73,7 @@ def test_a_stopped_study_says_so_and_then_ends_as_an_unbroken_one(finished, benc
             raise KeyboardInterrupt
         return train(*arguments, **options)
 
-    monkeypatch.setattr(worker, "train_gmm", stop_in_the_second)
+    monkeypatch.setattr(worker, "train_system", stop_in_the_second)
     with pytest.raises(KeyboardInterrupt):
         bench.run()
     assert "PARTIAL: 5 of 6" in (bench.out / "report.html").read_text()

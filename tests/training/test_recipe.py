@@ -7,13 +7,14 @@ import torch
 
 from lombard.errors import InputError
 from lombard.features.frames import Frames
+from lombard.features.layout import Layout
 from lombard.language.grammar import loop_grammar
 from lombard.models.gmm.tree import Tree
 from lombard.models.vocabulary import Vocabulary
 from lombard.training import data, stages
 from lombard.training.flat_start import loud_spans, share_equally, uniform_spans
-from lombard.training.options import GmmOptions, Start
-from lombard.training.recipe import UPDATES, train_gmm, training_set
+from lombard.training.options import ModelOptions, Start
+from lombard.training.recipe import count_updates, stages_of, train_system, training_set
 from lombard.training.recogniser import Recogniser
 
 LEXICON = {"ab": (("a", "b"),), "ca": (("c", "a"),), "bee": (("b", "e"), ("d", "e"))}
@@ -24,7 +25,7 @@ SOUNDS = dict(
         strict=True,
     )
 )
-OPTIONS = GmmOptions(leaves=60, gaussians=120, dimension=12, splice=1)
+OPTIONS = ModelOptions(leaves=60, gaussians=120, dimension=12, splice=1)
 
 
 def speak(count, seed):
@@ -45,7 +46,7 @@ def speak(count, seed):
 def trained(options=OPTIONS, **settings):
     transcripts, speakers, frames, _ = zip(*speak(150, 0), strict=True)
     source = training_set(Vocabulary.of(LEXICON), transcripts, speakers, frames)
-    return train_gmm(source, options, **settings)
+    return train_system(source, options, **settings)
 
 
 @pytest.fixture(scope="module")
@@ -61,12 +62,12 @@ def test_unseen_utterances_are_recognised_alone_as_in_a_batch(device):
     together = recogniser.recognise(frames)
     assert [each.words for each in together] == list(transcripts)
     assert [recogniser.recognise([each])[0] for each in frames[:5]] == together[:5]
-    assert len(updates) == UPDATES == 39 + 3 * 34
+    assert len(updates) == count_updates(OPTIONS) == 39 + 3 * 34
     assert result.adaptations == {"full": 3}
 
 
 def test_each_stage_raises_the_likelihood_and_reaches_its_size(reference):
-    for stage in stages.STAGES:
+    for stage in stages_of(OPTIONS):
         curve = reference.curves[f"{stage.name}/log-likelihood per frame"]
         assert curve[-1] > curve[0]
         assert 115 <= reference.curves[f"{stage.name}/Gaussians"][-1] <= 120
@@ -100,14 +101,14 @@ def test_the_seed_matters_and_nothing_else_does(reference):
 def test_one_utterance_is_enough_to_finish(start):
     words, speaker, frames, _ = next(speak(1, 0))
     source = training_set(Vocabulary.of(LEXICON), [words], [speaker], [frames])
-    system = train_gmm(source, GmmOptions(start=start)).system
+    system = train_system(source, ModelOptions(start=start)).system
     assert Recogniser(system, LEXICON, loop_grammar(LEXICON)).align([frames], [words])[0].found
 
 
 def test_too_few_frames_are_refused():
     source = training_set(Vocabulary.of(LEXICON), [("ab",)], ["s"], [torch.ones(5, 8)])
     with pytest.raises(InputError, match="too long for their frames"):
-        train_gmm(source, OPTIONS)
+        train_system(source, OPTIONS)
 
 
 def test_the_flat_start_shares_frames_equally_and_ignores_a_click():
@@ -115,8 +116,8 @@ def test_the_flat_start_shares_frames_equally_and_ignores_a_click():
     level[3:5], level[20:44] = 9, 5
     frames, tree = Frames.of([level, torch.ones(26, 1)]), Tree.monophones(3)
     phones = [[2, 1], [1]]
-    assert loud_spans(frames)[0].tolist() == [20, 44]
-    spans = torch.stack([loud_spans(frames)[0], uniform_spans(frames, phones)[1]])
+    assert loud_spans(frames, Layout(1))[0].tolist() == [20, 44]
+    spans = torch.stack([loud_spans(frames, Layout(1))[0], uniform_spans(frames, phones, tree)[1]])
     first, second = share_equally(frames, phones, spans, tree).split([60, 26])
     assert first[:44].tolist() == [s for s in (0, 1, 2, 3, 4, 8, 9, 10, 5, 6, 7) for _ in range(4)]
     assert second.tolist() == [s for s in (*range(8), *range(5)) for _ in range(2)]

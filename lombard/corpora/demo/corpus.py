@@ -1,64 +1,79 @@
-"""The synthetic demo corpus, written in the layout of Lombard Grid and read by its reader."""
+"""The synthetic demo corpus, written once in the layout of a real one and read by its reader."""
 
 import hashlib
-import json
+from enum import Enum
 from numbers import Integral
 from pathlib import Path
+from types import ModuleType
 
 import soundfile
 from filelock import FileLock
 
-from lombard.corpora.corpus import Corpus
-from lombard.corpora.demo.sentences import draw_codes
-from lombard.corpora.demo.synthesis import Speech, synthesise
-from lombard.corpora.demo.tract import SAMPLING_RATE
-from lombard.corpora.demo.voice import Stream, Voice, make_voice, random_stream
+from lombard.corpora.corpus import SYNTHETIC_MARK, Corpus
+from lombard.corpora.demo import grid, speecon
 from lombard.corpora.files import absolute
-from lombard.corpora.lombard_grid import FOLDER, SYNTHETIC_MARK, prepare_lombard_grid
 from lombard.errors import InputError
-from lombard.language.grid import GRID_LEXICON, GRID_SLOTS, grid_words
+from lombard.files import read_text
+from lombard.language.grid import GRID_LEXICON, GRID_SLOTS
 
 MAX_SPEAKERS = 1000
 MAX_SENTENCES = 1000
 MAX_PAIRS = 100_000
 MAX_SEED = 2**64 - 1
 
-_GENDERS = "genders.csv"
+_COUNT = "cuts.txt"
 _NOTICE = (
     "This corpus is synthetic. A formant synthesiser made every recording, and no person speaks "
-    "in it.\nIt is not the Lombard Grid corpus, and results on it are not results on speech.\n"
+    "in it.\nIt only borrows a real corpus's layout, and results on it are not results on speech.\n"
 )
 
 
-def prepare_demo(root: Path, speakers: int = 12, sentences: int = 20, seed: int = 0) -> Corpus:
-    """Return `sentences` sentences by each of `speakers` voices, each plain and Lombard.
+class DemoForm(Enum):
+    grid = "grid"
+    speecon = "speecon"
+
+
+_FORMS = {DemoForm.grid: grid, DemoForm.speecon: speecon}
+
+
+def prepare_demo(
+    root: Path,
+    speakers: int | None = None,
+    sentences: int | None = None,
+    seed: int = 0,
+    form: DemoForm = DemoForm.grid,
+) -> Corpus:
+    """Return `sentences` sentences by each of `speakers` voices, in each style or session.
 
     The recordings are written once, to a folder of `root` that is named after the arguments and
     the synthesiser's source. That folder is either whole or absent.
     """
+    writer = _FORMS[form]
+    speakers = writer.SPEAKERS if speakers is None else speakers
+    sentences = writer.SENTENCES if sentences is None else sentences
     _check_size(speakers, sentences, seed)
-    folder = absolute(root) / f"{speakers}x{sentences}-seed{seed}-{_source_digest()}"
+    folder = absolute(root) / f"{form.name}-{speakers}x{sentences}-seed{seed}-{_source_digest()}"
     try:
         if not folder.is_dir():
-            _write_once(folder, speakers, sentences, seed)
+            _write_once(folder, writer, speakers, sentences, seed)
     except (OSError, soundfile.LibsndfileError) as error:
         raise InputError(
             f"Cannot write the demo corpus under {root} ({error}). Set `cache_dir` to a "
             "writable folder with free space."
         ) from error
-    return _read(folder, 2 * speakers * sentences)
+    return _read(folder, writer)
 
 
-def _read(folder: Path, recordings: int) -> Corpus:
+def _read(folder: Path, form: ModuleType) -> Corpus:
     damaged = InputError(
         f"Files of the demo corpus in {folder} were changed or removed. Delete that folder, and "
         "it will be made again."
     )
     try:
-        corpus = prepare_lombard_grid(folder, folder / _GENDERS)
+        corpus, count = form.read(folder), read_text(folder / _COUNT)
     except InputError as error:  # Its remedy would be to download the real corpus.
         raise damaged from error
-    if not corpus.synthetic or len(corpus.cuts) != recordings:
+    if not corpus.synthetic or str(len(corpus.cuts)) != count:
         raise damaged
     return corpus
 
@@ -88,57 +103,15 @@ def _source_digest() -> str:
     return digest.hexdigest()[:12]
 
 
-def _write_once(folder: Path, speakers: int, sentences: int, seed: int) -> None:
+def _write_once(folder: Path, form: ModuleType, speakers: int, sentences: int, seed: int) -> None:
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_name(f".{folder.name}.lock")):
         if folder.is_dir():
             return
         # What a killed writer left here has the same names, so all of it is overwritten.
         partial = folder.with_name(f".partial-{folder.name}")
-        tree = partial / FOLDER
-        tree.mkdir(parents=True, exist_ok=True)
-        (tree / SYNTHETIC_MARK).write_text(_NOTICE, encoding="utf-8")
-        for name in ("audio", "alignment", "json"):
-            (tree / name).mkdir(exist_ok=True)
-        genders = ["speaker,gender\n"]
-        for speaker in range(1, speakers + 1):
-            voice = make_voice(seed, speaker)
-            _write_speaker(tree, speaker, voice, sentences, seed)
-            genders.append(f"s{speaker},{'female' if voice.female else 'male'}\n")
-        (partial / _GENDERS).write_text("".join(genders), encoding="utf-8")
+        (partial / form.MARKED).mkdir(parents=True, exist_ok=True)
+        (partial / form.MARKED / SYNTHETIC_MARK).write_text(_NOTICE, encoding="utf-8")
+        form.write(partial, speakers, sentences, seed)
+        (partial / _COUNT).write_text(str(len(form.read(partial).cuts)), encoding="utf-8")
         partial.rename(folder)
-
-
-def _write_speaker(tree: Path, speaker: int, voice: Voice, sentences: int, seed: int) -> None:
-    numbered = list(enumerate(draw_codes(seed, speaker, sentences)))
-    half = (sentences + 1) // 2
-    rows = []
-    # Each of two recording sessions is a plain list and then the same list in noise.
-    for session, prompts in enumerate((numbered[:half], numbered[half:])):
-        for lombard, style in enumerate("pl"):
-            for place, (number, code) in enumerate(prompts):
-                rng = random_stream(seed, Stream.SPEECH, speaker, number, lombard)
-                speech = synthesise(grid_words(code), voice, bool(lombard), rng)
-                _write_recording(tree, f"s{speaker}_{style}_{code}", speech)
-                rows.append(
-                    {
-                        "SPKR": f"s{speaker}",
-                        "BLOCK": str(session + 1),
-                        "INDEX": str(2 * session + lombard + 1),
-                        "SUBINDEX": str(place + 1),
-                        "COND": style,
-                        "UTTERANCE": code,
-                        "STATUS": "CORRECT",
-                        "TRANSCRIPTION": "-",
-                    }
-                )
-    (tree / "json" / f"s{speaker}.json").write_text(json.dumps(rows, indent=4), encoding="utf-8")
-
-
-def _write_recording(tree: Path, stem: str, speech: Speech) -> None:
-    soundfile.write(tree / "audio" / f"{stem}.wav", speech.waveform, SAMPLING_RATE, "PCM_16")
-    phones = [
-        {"duration": segment.duration, "offset": segment.start, "phone": segment.label}
-        for segment in speech.segments
-    ]
-    (tree / "alignment" / f"{stem}.json").write_text(json.dumps({stem: phones}), encoding="utf-8")

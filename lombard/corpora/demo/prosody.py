@@ -9,14 +9,14 @@ from scipy.ndimage import gaussian_filter1d
 from lombard.corpora.demo.phones import DARK_L, PHONES, Manner, Phone
 from lombard.corpora.demo.voice import Voice
 from lombard.errors import InputError, name_some
-from lombard.language.grid import GRID_LEXICON
+from lombard.language.grid import GRID_LEXICON, GRID_SLOTS
 from lombard.units import Decibels, Seconds
 
 # Phones begin and end on this grid, as in Lombard Grid's alignments, so the times are exact.
 _TICK: Seconds = 0.01
 _SHORTEST_PHONE: Seconds = 0.03
 _MARGIN: tuple[Seconds, Seconds] = (0.17, 0.23)
-_SPEECH_DURATION: tuple[Seconds, Seconds] = (1.2, 3.4)
+_SPEECH_DURATION: tuple[Seconds, Seconds] = (1.2, 3.4)  # Of a Grid sentence.
 _UNCLOSED = (Manner.VOWEL, Manner.APPROXIMANT)
 
 # By slot: command, colour, preposition, letter, digit, adverb.
@@ -48,19 +48,19 @@ class Segment:
 
 
 def plan_segments(words: Sequence[str], voice: Voice, rng: np.random.Generator) -> list[Segment]:
-    """Lay out the phones of a Grid sentence end to end, with silence on either side."""
+    """Lay out the phones of Grid words end to end, with silence on either side."""
     if unknown := [word for word in words if word not in GRID_LEXICON]:
         raise InputError(f"The demo voices cannot say {name_some(unknown)}. Use Grid words.")
-    if len(words) != len(_SLOT_LENGTH):
-        raise InputError(f"A Grid sentence has six words, not {len(words)}. Give one per slot.")
     spoken: list[Segment] = []
-    for slot, word in enumerate(words):
-        if rng.random() < _SLOT_PAUSE_CHANCE[slot]:
+    for word in words:
+        slot = next(number for number, own in enumerate(GRID_SLOTS) if word in own)
+        if rng.random() < _SLOT_PAUSE_CHANCE[slot] and spoken:
             spoken.append(Segment("SIL", None, rng.uniform(0.03, 0.16)))
         spoken += _word_segments(word, slot, voice, rng)
 
     total = sum(segment.duration for segment in spoken)
-    stretch = float(np.clip(total * rng.lognormal(0, 0.05), *_SPEECH_DURATION)) / total
+    least, most = (limit * len(words) / len(GRID_SLOTS) for limit in _SPEECH_DURATION)
+    stretch = float(np.clip(total * rng.lognormal(0, 0.05), least, most)) / total
     before, after = (Segment("SIL_S", None, rng.uniform(*_MARGIN) / stretch) for _ in range(2))
     segments, ticks = [], 0
     for segment in (before, *spoken, after):

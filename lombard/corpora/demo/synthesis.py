@@ -38,7 +38,7 @@ class Speech:
 def synthesise(
     words: Sequence[str], voice: Voice, lombard: bool, rng: np.random.Generator
 ) -> Speech:
-    """Speak the six words of a Grid sentence. Each draw from `rng` is a different reading."""
+    """Speak words of the Grid corpus. Each draw from `rng` is a different reading."""
     if lombard:
         voice = in_noise(voice)
     segments = plan_segments(words, voice, rng)

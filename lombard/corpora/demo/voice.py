@@ -15,6 +15,7 @@ class Stream(IntEnum):
     VOICE = 0
     DECKS = 1
     SPEECH = 2
+    PLACES = 3
 
 
 def random_stream(seed: int, stream: Stream, *key: int) -> np.random.Generator:

@@ -1,8 +1,8 @@
-"""The best path of each utterance through its graph, under a GMM-HMM."""
+"""The best path of each utterance through its graph, under an HMM."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, TypeVar
 
 import torch
 from torch import Tensor
@@ -20,10 +20,27 @@ from lombard.search.graphs import FINAL_LABEL, Graphs, offsets_of
 _SCORES_AT_ONCE = {"cpu": 2**20, "cuda": 2**27}
 
 
+class Scorer(Protocol):
+    """An HMM with outputs of any kind."""
+
+    @property
+    def transitions(self) -> Tensor: ...
+
+    def score(self, values: Tensor, windows: Windows, frames: int) -> Tensor: ...
+
+
+Found = TypeVar("Found")
+# A search of some graph: what it found, and the tied state of each frame, or -1.
+Finder = Callable[[Scorer, Frames], tuple[Found, Tensor]]
+
+
 class Hmm(NamedTuple):
     tree: Tree
     transitions: Tensor  # (tied states, MOVES) log probabilities
     mixtures: Mixtures
+
+    def score(self, values: Tensor, windows: Windows, frames: int) -> Tensor:
+        return score_windows(self.mixtures, values, windows, frames)
 
 
 class Alignment(NamedTuple):
@@ -86,7 +103,7 @@ class TiedGraphs:
 
 
 def align(
-    hmm: Hmm,
+    hmm: Scorer,
     tied: TiedGraphs,
     frames: Frames,
     grammar_weight: float,
@@ -123,7 +140,7 @@ def align(
                 ends = (bounds[batch].gather(1, slots + 1) + margin).clamp(max=own_lengths)
             leaves = tied.column_leaves[own_graphs]
             windows = Windows(starts[batch], leaves, slots, begins, ends * (slots >= 0))
-            scores = score_windows(hmm.mixtures, frames.values, windows, longest)
+            scores = hmm.score(frames.values, windows, longest)
             totals[batch], arcs = best_path(graphs, scores, lengths[batch], own_graphs, search)
             time = torch.arange(longest + 1, device=device)
             path[torch.where(time <= own_lengths, path_starts[batch, None] + time, -1)] = arcs

@@ -16,12 +16,12 @@ _DIRECTIONS = 4099
 _BISECTIONS = 40
 
 
-def allot(frames: Tensor, gaussians: int, power: float) -> Tensor:
+def allot(frames: Tensor, gaussians: int, power: float, each: int | None = None) -> Tensor:
     """Share at most `gaussians` among states, in proportion to their `frames` to the `power`.
 
-    Every state gets one, and no more than one for every `FRAMES_PER_GAUSSIAN` frames.
+    Every state gets one, and no more than one for every `FRAMES_PER_GAUSSIAN` frames, or `each`.
     """
-    claims, most = frames.numpy() ** power, np.maximum(frames.numpy() // FRAMES_PER_GAUSSIAN, 1)
+    claims, most = frames.numpy() ** power, (frames.numpy() // FRAMES_PER_GAUSSIAN).clip(1, each)
     low, high = 0.0, float(gaussians)
     for _ in range(_BISECTIONS):
         scale = (low + high) / 2

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from lombard.models.state_graphs import PHONE, STATE
-from lombard.models.topology import SILENCE, states_of
+from lombard.models.topology import SILENCE, SPEECH_STATES, states_of
 from lombard.search.graphs import offsets_of
 
 LEAF = -1
@@ -25,17 +25,20 @@ class Tree:
     sets: Tensor  # (nodes, phones) bool
     yes: Tensor  # (nodes,) int64
     roots: Tensor  # (nodes,) int64: the root from which each node descends
+    speech_states: int = SPEECH_STATES
 
     @classmethod
-    def monophones(cls, phones: int) -> "Tree":
-        roots = torch.arange(int(states_of(torch.arange(phones)).sum()))
+    def monophones(cls, phones: int, speech_states: int = SPEECH_STATES) -> "Tree":
+        roots = torch.arange(int(states_of(torch.arange(phones), speech_states).sum()))
         sets = torch.zeros(len(roots), phones, dtype=torch.bool)
-        return cls(torch.full_like(roots, LEAF), sets, torch.zeros_like(roots), roots)
+        return cls(
+            torch.full_like(roots, LEAF), sets, torch.zeros_like(roots), roots, speech_states
+        )
 
     @cached_property
     def first_roots(self) -> Tensor:
         """The root of each phone's first state, then the number of roots."""
-        return offsets_of(states_of(torch.arange(self.sets.shape[1])))
+        return offsets_of(states_of(torch.arange(self.sets.shape[1]), self.speech_states))
 
     @cached_property
     def leaf_phones(self) -> Tensor:

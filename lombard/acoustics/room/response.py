@@ -1,0 +1,110 @@
+"""A room's impulse response, and the files that hold them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from lombard.acoustics.audio import audio_info, read_audio, resample
+from lombard.errors import InputError
+from lombard.units import Seconds
+
+LONGEST_RESPONSE: Seconds = 30.0
+SOFA_SUFFIX = ".sofa"
+# What is kept before the direct path: a band-limited impulse rings on both sides of its peak.
+LEAD: Seconds = 0.005
+# A reflection can be stronger than the direct path, which is the first to reach this share of it.
+_DIRECT_SHARE = 0.25
+_DIRECT_WIDTH: Seconds = 0.001
+
+
+@dataclass(frozen=True, eq=False)
+class Response:
+    """`samples` is (T,). `name` starts every message about it."""
+
+    samples: np.ndarray
+    sampling_rate: int
+    name: str = "The response"
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "samples", np.asarray(self.samples, np.float64))
+        if self.samples.ndim != 1 or not np.isfinite(self.samples).all():
+            raise InputError(f"{self.name} must be one channel of finite samples.")
+        if not self.samples.any():
+            raise InputError(f"{self.name} is silent. Use another response.")
+
+    @property
+    def direct_path(self) -> int:
+        """The sample at which the first arrival peaks."""
+        magnitude = np.abs(self.samples)
+        onset = int(np.argmax(magnitude >= _DIRECT_SHARE * magnitude.max()))
+        width = max(round(_DIRECT_WIDTH * self.sampling_rate), 1)
+        return onset + int(magnitude[onset : onset + width].argmax())
+
+    def at_rate(self, sampling_rate: int) -> "Response":
+        """The same filter at another rate, `LEAD` later so that no ringing is cut off."""
+        if sampling_rate == self.sampling_rate:
+            return self
+        padded = torch.from_numpy(np.pad(self.samples, round(LEAD * self.sampling_rate)))
+        samples = resample(padded, self.sampling_rate, sampling_rate).numpy()
+        return Response(samples * self.sampling_rate / sampling_rate, sampling_rate, self.name)
+
+
+def read_responses(
+    path: Path | str, channel: int | None = 0, position: int | None = None
+) -> list[Response]:
+    """Read a sound file, or a SOFA file of many positions. Both count from 0; None means all.
+
+    Channels are never averaged: that would make a comb filter that no microphone heard.
+    """
+    path = Path(path)
+    samples, rate = _read_sofa(path) if path.suffix.lower() == SOFA_SUFFIX else _read_sound(path)
+    positions = _chosen(path, "position", position, samples.shape[0])
+    channels = _chosen(path, "channel", channel, samples.shape[1])
+
+    def name(place: int, ear: int) -> str:
+        parts = [f"position {place}"] * (samples.shape[0] > 1)
+        return ", ".join([str(path), *parts, *[f"channel {ear}"] * (samples.shape[1] > 1)])
+
+    return [Response(samples[p, c], rate, name(p, c)) for p in positions for c in channels]
+
+
+def _chosen(path: Path, kind: str, choice: int | None, count: int) -> range:
+    if choice is None:
+        return range(count)
+    if not 0 <= choice < count:
+        raise InputError(f"{path} has {kind}s 0 to {count - 1}, not {choice}. Choose among them.")
+    return range(choice, choice + 1)
+
+
+def _read_sound(path: Path) -> tuple[np.ndarray, int]:
+    info = audio_info(path)
+    _check_length(path, info.duration)
+    channels = [read_audio(path, info.sampling_rate, channels=c) for c in range(info.num_channels)]
+    return torch.stack(channels).numpy()[None], info.sampling_rate
+
+
+def _read_sofa(path: Path) -> tuple[np.ndarray, int]:
+    import h5py
+
+    try:
+        with h5py.File(path) as file:
+            responses, rates = file["Data.IR"], np.unique(file["Data.SamplingRate"])
+            if responses.ndim != 3 or len(rates) != 1 or not rates[0] >= 1:
+                raise ValueError("it needs one sampling rate, and one source at each position")
+            _check_length(path, responses.shape[2] / rates[0])
+            return responses[:], round(rates[0])
+    except (OSError, KeyError, ValueError) as error:
+        raise InputError(
+            f"Cannot read {path} as SOFA impulse responses ({error}). Give a whole file of data "
+            "type FIR, or export the responses as WAV."
+        ) from error
+
+
+def _check_length(path: Path, duration: Seconds) -> None:
+    if duration > LONGEST_RESPONSE:
+        raise InputError(
+            f"{path} lasts {duration:.0f} s, and a room response may last "
+            f"{LONGEST_RESPONSE:.0f} s. Check that it is an impulse response, and trim it."
+        )

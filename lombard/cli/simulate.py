@@ -1,0 +1,88 @@
+"""`lombard simulate`: its options, as a condition."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from lombard.errors import InputError
+from lombard.files import DEFAULT_ENCODING
+
+_ONLY_CONDITION = "simulated"
+
+
+def simulate(
+    source: Annotated[Path, typer.Argument(help="A table, a manifest, or sound files' folder.")],
+    out: Annotated[Path, typer.Argument(help="The folder for the audio and its manifest.")],
+    rooms: Annotated[list[str] | None, typer.Option(help="Responses, or `corpus`.")] = None,
+    synthetic: Annotated[int, typer.Option(help="Use this many imitations of them.")] = 0,
+    per: Annotated[
+        Literal["utterance", "session", "speaker"], typer.Option(help="What shares a response.")
+    ] = "utterance",
+    noise: Annotated[
+        list[str] | None, typer.Option(help="Recordings, `speech_shaped`, `corpus` or `session`.")
+    ] = None,
+    snr: Annotated[
+        str | None, typer.Option(help="The mean in dB(A); or noisy speech, or `corpus`, to match.")
+    ] = None,
+    spread: Annotated[float, typer.Option(help="The standard deviation around that mean.")] = 0.0,
+    channel: Annotated[str | None, typer.Option(help="The corpus's channel to start from.")] = None,
+    like: Annotated[
+        str | None, typer.Option(help="The channel whose noise and rooms `corpus` means.")
+    ] = None,
+    conditions: Annotated[
+        Path | None, typer.Option(help="A YAML file of conditions; its last one is made.")
+    ] = None,
+    format: Literal["lhotse", "kaldi"] = "lhotse",
+    rate: Annotated[int | None, typer.Option(help="By default the corpus's own.")] = None,
+    seed: int = 0,
+    overwrite: Annotated[bool, typer.Option(help="Replace files that are in OUT.")] = False,
+    encoding: Annotated[str, typer.Option(help="Of the text files read.")] = DEFAULT_ENCODING,
+) -> None:
+    """Put clean speech in rooms and noise, and write it as a new corpus."""
+    from lombard.acoustics.levels import Level
+    from lombard.corpora.sources import open_corpus
+    from lombard.report.wording import speech_label
+    from lombard.study.conditions import (
+        SPEECH_SHAPED,
+        Condition,
+        NoiseChoice,
+        Per,
+        RoomChoice,
+        Selection,
+        Surroundings,
+    )
+    from lombard.study.configuration import load_conditions
+    from lombard.study.simulation import simulate_corpus
+
+    surroundings = Surroundings(_one(noise) or SPEECH_SHAPED, _one(rooms), seed=seed)
+    if conditions is not None:
+        if synthetic or per != "utterance" or snr or spread or channel or like:
+            raise InputError("With `--conditions`, only --rooms and --noise add to the file.")
+        named = load_conditions(conditions, encoding)
+    else:
+        if not (rooms or snr) or (snr is None and (noise or spread)) or (synthetic and not rooms):
+            raise InputError("Give `--rooms`, or `--noise` with `--snr`, or both.")
+        lender = Selection(channel=like)
+        only = Condition(channel=channel, level=Level.recorded)
+        if rooms:
+            only.rooms = RoomChoice(recorded_with=lender, synthetic=synthetic, per=Per[per])
+        if snr is not None:
+            only.noise = NoiseChoice(recorded_with=lender, snr=_number_or_name(snr), spread=spread)
+        named = {_ONLY_CONDITION: only}
+    corpus, kaldi = open_corpus(source, encoding), format == "kaldi"
+    made = simulate_corpus(
+        corpus, named, list(named)[-1], out, surroundings, rate, kaldi, overwrite
+    )
+    print(f"{len(made.cuts):,} utterances of {speech_label(made.synthetic)} are in {out}.")
+
+
+def _one(names: list[str] | None) -> list[str] | str | None:
+    return names[0] if names and len(names) == 1 else names
+
+
+def _number_or_name(text: str) -> float | str:
+    try:
+        return float(text)
+    except ValueError:
+        return text

@@ -1,0 +1,54 @@
+"""A trained HMM of tied triphones whose outputs are codewords."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from lombard.features.frames import Frames
+from lombard.features.splicing import Projection
+from lombard.models.discrete.codebooks import Codebooks
+from lombard.models.gmm.alignment import Finder, Found
+from lombard.models.gmm.fmllr import Adaptation
+from lombard.models.gmm.kernels import Windows
+from lombard.models.gmm.tree import Tree
+
+
+class DiscreteHmm(NamedTuple):
+    tree: Tree
+    transitions: Tensor
+    tables: Tensor  # (streams, K, tied states) log probabilities
+
+    def score(self, values: Tensor, windows: Windows, frames: int) -> Tensor:
+        """As `score_windows`, for rows of codewords. The streams count as independent."""
+        time = torch.arange(frames, device=values.device)
+        codes = values[(windows.starts[:, None] + time).clamp(max=len(values) - 1)].long()
+        scores = values.new_zeros(*codes.shape[:2], windows.states.shape[1])
+        for stream, table in enumerate(self.tables):
+            scores += table[codes[..., stream, None], windows.states[:, None]]
+        outside = (time[:, None] < windows.begins[:, None]) | (
+            time[:, None] >= windows.ends[:, None]
+        )
+        return scores.masked_fill_(outside, -torch.inf)
+
+
+@dataclass(frozen=True, eq=False)
+class DiscreteSystem:
+    phones: tuple[str, ...]
+    projection: Projection
+    hmm: DiscreteHmm
+    codebooks: Codebooks
+    pause_chance: float  # Of a silence between two words.
+
+    @property
+    def device(self) -> torch.device:
+        return self.hmm.tables.device
+
+    def to(self, device: torch.device) -> "DiscreteSystem":
+        hmm = self.hmm._replace(tables=self.hmm.tables.to(device))
+        return replace(self, hmm=hmm, codebooks=self.codebooks.to(device))
+
+    def search(self, frames: Frames, find: Finder[Found]) -> tuple[Found, list[Adaptation]]:
+        found, _ = find(self.hmm, self.codebooks(self.projection(frames)))
+        return found, [Adaptation.NONE] * len(frames)

@@ -1,0 +1,173 @@
+"""From a condition as it is written to utterances in scenes."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+import torch
+from lhotse import CutSet
+from lhotse.cut import Cut
+from lhotse.dataset import SimpleCutSampler
+
+from lombard.acoustics.batch import SpeechBatch
+from lombard.acoustics.levels import REFERENCE_RMS, Level, noise_rms
+from lombard.acoustics.noise import Noise, Partition
+from lombard.acoustics.rooms import Rooms
+from lombard.acoustics.scene import MatchedSnr, Mixture, Scene
+from lombard.corpora.corpus import Corpus, Utterance
+from lombard.corpora.loading import load_batch
+from lombard.errors import InputError
+from lombard.study.conditions import Condition, Per, RoomChoice, Selection, Surroundings, parts_of
+from lombard.study.recordings import Recordings
+from lombard.study.selection import paired_levels, share_out
+from lombard.units import Decibels
+
+_SECONDS_AT_ONCE = {"cpu": 80.0, "cuda": 800.0}
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """A condition's utterances in one scene. A mix has several parts."""
+
+    name: str
+    utterances: tuple[Utterance, ...]
+    cuts: tuple[Cut, ...]
+    scene: Scene
+    snr: Decibels  # The mean that is planned; inf if no noise is added.
+    description: str
+
+    def mixtures(
+        self, partition: Partition, sampling_rate: int, device: torch.device
+    ) -> Iterator[tuple[SpeechBatch, Mixture]]:
+        by_length = CutSet.from_cuts(sorted(self.cuts, key=lambda cut: -cut.duration))
+        # The rank is given, or Lhotse would split the cuts among a DDP group and pad with copies.
+        sampler = SimpleCutSampler(
+            by_length, max_duration=_SECONDS_AT_ONCE[device.type], world_size=1, rank=0
+        )
+        for cuts in sampler:
+            batch = load_batch(list(cuts), sampling_rate).to(device)
+            yield batch, self.scene(batch, partition)
+
+
+def members_of(parts: Iterable[Part]) -> list[Utterance]:
+    return [each for part in parts for each in part.utterances]
+
+
+class SceneBuilder:
+    """`sides` holds the utterances that may be trained on, and those that may be tested."""
+
+    def __init__(
+        self,
+        conditions: Mapping[str, Condition],
+        surroundings: Surroundings,
+        corpus: Corpus,
+        sides: dict[Partition, list[Utterance]],
+        sampling_rate: int,
+    ) -> None:
+        self._conditions, self._given, self._corpus, self._sides = (
+            conditions,
+            surroundings,
+            corpus,
+            sides,
+        )
+        self._recordings = Recordings(surroundings, corpus, sides, sampling_rate)
+
+    def members(self, name: str, side: Partition) -> dict[str, list[Utterance]]:
+        return share_out(self._conditions, name, self._sides[side], side.value, self._given.seed)
+
+    def parts(self, name: str, side: Partition) -> list[Part]:
+        """In the scenes that the conditions give themselves."""
+        return [self._own_part(p, own, side) for p, own in self.members(name, side).items()]
+
+    def parts_at(self, name: str, side: Partition, snr: Decibels) -> list[Part]:
+        """In the study's rooms, and in its noise at a fixed level."""
+        (members,), given = self.members(name, side).values(), self._given
+        rooms, noise = None, None
+        if given.rooms or (side is Partition.TEST and given.test_rooms):
+            rooms, _ = self._recordings.rooms(RoomChoice(), side)
+        if snr != math.inf:
+            noise, _ = self._recordings.noise(None, Selection(), side, members)
+        return [
+            self._part(
+                name,
+                members,
+                Scene(self._conditions[name].level, rooms, noise, snr, given.seed),
+                snr,
+            )
+        ]
+
+    def dry_parts(self, name: str, side: Partition) -> list[Part]:
+        return [
+            self._part(part, own, Scene(self._conditions[part].level), math.inf)
+            for part, own in self.members(name, side).items()
+        ]
+
+    def describe(self, name: str, parts: Sequence[Part]) -> str:
+        if len(parts) == 1:
+            return parts[0].description
+        shares = dict(parts_of(self._conditions, name))
+        return " ".join(f"{shares[part.name]:.0%}: {part.description}" for part in parts)
+
+    def _part(
+        self,
+        name: str,
+        members: Sequence[Utterance],
+        scene: Scene,
+        snr: Decibels,
+        description: str = "",
+    ) -> Part:
+        cuts = tuple(self._corpus.cuts_by_id[each.id] for each in members)
+        return Part(name, tuple(members), cuts, scene, snr, description)
+
+    def _own_part(self, name: str, members: list[Utterance], side: Partition) -> Part:
+        condition, steps = self._conditions[name], []
+        level: Level | dict[str, float] = condition.level
+        rooms: Rooms | None = None
+        noise: Noise | None = None
+        keys, snr, mean = None, math.inf, math.inf
+        policy: Decibels | MatchedSnr = snr
+        if condition.rooms is not None:
+            rooms, phrase = self._recordings.rooms(condition.rooms, side)
+            keys = _room_keys(members, condition.rooms.per)
+            steps.append(phrase + f", one for each {condition.rooms.per.name}" * (len(rooms) > 1))
+        if condition.power_of is not None:
+            level = paired_levels(members, condition.power_of, self._sides[side], name)
+            steps.append(f"the power of the same sentence with {condition.power_of}")
+        if (choice := condition.noise) is not None:
+            noise, phrase = self._recordings.noise(
+                choice.source, choice.recorded_with, side, members
+            )
+            if choice.level is None:
+                target, origin = self._recordings.statistics(choice, side)
+                policy, mean = MatchedSnr(target, tuple(each.id for each in members)), target.mean
+                steps.append(f"{phrase} at an SNR of {mean:g} ± {target.spread:g} dB(A){origin}")
+            else:
+                full_scale = self._recordings.full_scale(choice.recorded_with, side)
+                decibels = choice.level - full_scale - noise.a_weighting
+                policy = round(20 * math.log10(REFERENCE_RMS) - decibels, 4)
+                mean = _mean_snr(name, members, level, noise_rms(policy))
+                steps.append(f"{phrase} at {choice.level:g} dB(A), a mean SNR of {mean:g} dB")
+        scene = Scene(level, rooms, noise, policy, self._given.seed, keys)
+        which = f"{len(members):,} utterances" + f" ({condition})" * bool(condition.given())
+        how = f"simulated with {'; '.join(steps)}" if steps else "as recorded"
+        return self._part(name, members, scene, mean, f"{which}, {how}.")
+
+
+def _room_keys(members: Sequence[Utterance], per: Per) -> dict[str, str] | None:
+    if per is Per.utterance:
+        return None
+    return {u.id: u.speaker if per is Per.speaker else u.session_key for u in members}
+
+
+def _mean_snr(
+    name: str, members: Sequence[Utterance], level: Level | dict[str, float], noise: float
+) -> Decibels:
+    if level is Level.recorded:
+        level = {each.id: each.rms for each in members if each.rms is not None}
+    if isinstance(level, Level):
+        raise InputError(
+            f"`{name}` sets its noise by sound pressure, so its speech must keep a real level too. "
+            "Give it `level: recorded` or `power_of`."
+        )
+    return round(fmean(20 * math.log10(speech / noise) for speech in level.values()), 1)

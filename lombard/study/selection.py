@@ -1,0 +1,82 @@
+"""Which utterances each condition holds, and the recordings that go with them."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from lombard.acoustics.draws import ranks
+from lombard.corpora.corpus import Utterance
+from lombard.corpora.problems import refuse
+from lombard.errors import InputError, name_some
+from lombard.study.conditions import Condition, Selection, parts_of
+
+
+def select(selection: Selection, candidates: Sequence[Utterance], purpose: str) -> list[Utterance]:
+    """Those that fit. If none does, the error names `purpose` and the labels that there are."""
+    if chosen := [each for each in candidates if selection.admits(each)]:
+        return chosen
+    present = []
+    for name in selection.given():
+        values = {getattr(value := getattr(each, name), "name", value) for each in candidates}
+        present.append(f"{name}: {name_some(sorted(map(str, values - {None})), 8) or 'none'}")
+    raise InputError(
+        f"{purpose} needs speech with {selection}, and there is none. The corpus has there "
+        f"{'; '.join(present)}. Give the utterances those labels, change the experiment's `site` "
+        "settings, or use +experiment=baseline."
+    )
+
+
+def share_out(
+    conditions: Mapping[str, Condition],
+    name: str,
+    candidates: Sequence[Utterance],
+    use: str,
+    seed: int,
+) -> dict[str, list[Utterance]]:
+    """The utterances of each part of a condition. No take is in two parts of a mix."""
+    shares = dict(parts_of(conditions, name))
+    own = {p: select(conditions[p], candidates, f"To {use} on, `{p}`") for p in shares}
+    if len(own) == 1:
+        return own
+    takes = sorted({_take(each) for members in own.values() for each in members})
+    places = (ranks(takes, f"mix {seed}") + 0.5) / len(takes)
+    turns = dict(zip(takes, np.searchsorted(np.cumsum(list(shares.values())), places), strict=True))
+    parts = {
+        part: [each for each in members if turns[_take(each)] == turn]
+        for turn, (part, members) in enumerate(own.items())
+    }
+    if empty := [part for part, members in parts.items() if not members]:
+        raise InputError(
+            f"There is too little speech to give `{empty[0]}` its share of the mix `{name}`. Add "
+            "utterances, or raise its weight."
+        )
+    return parts
+
+
+def _take(utterance: Utterance) -> str:
+    """One name for what several microphones recorded at once."""
+    if utterance.pair is None:
+        return utterance.id
+    return repr((utterance.speaker, utterance.pair, utterance.style, utterance.noise_level))
+
+
+def paired_levels(
+    members: Sequence[Utterance], twins: Selection, candidates: Sequence[Utterance], name: str
+) -> dict[str, float]:
+    """The RMS of the one recording among `twins` in which each member's speaker says the same."""
+    found = defaultdict(list)
+    for each in select(twins, candidates, f"To match its power, `{name}`"):
+        found[each.speaker, each.pair or each.words].append(each)
+    own = {each.id: found[each.speaker, each.pair or each.words] for each in members}
+    refuse(
+        f"Some utterances of `{name}` are not paired with one recording of {twins}",
+        [
+            f"{member}: "
+            + (f"it could be {name_some(u.id for u in pair)}" if pair else "it has none")
+            for member, pair in own.items()
+            if len(pair) != 1
+        ],
+        "Give the recordings of one sentence one `speaker` and one `pair`, or leave them all out.",
+    )
+    return {member: twin.rms for member, (twin,) in own.items() if twin.rms is not None}
