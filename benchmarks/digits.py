@@ -56,6 +56,7 @@ def combined(data: Path, folder: Path, model: str, seed: int) -> pd.Series:
     settings = load_settings(
         [
             *("+experiment=speecon_combined", "tests=simulated", f"seed={seed}"),
+            "+experiment.systems.FT_Noisy1=[simulated_far_noisy,close]",  # No clean share.
             *(f"model={model}", f"front_end={MODELS[model][0]}", *digits_table(data, folder)[1]),
             *(f"{name}='{path}'" for name, path in paths.items()),
         ]
@@ -64,9 +65,9 @@ def combined(data: Path, folder: Path, model: str, seed: int) -> pd.Series:
     return summarise(read_results(run)).set_index(["test_condition", "train_condition"])["accuracy"]
 
 
-def errors_removed(accuracies: pd.Series) -> float:
+def errors_removed(accuracies: pd.Series) -> pd.Series:
     far = accuracies["simulated_far_noisy"]
-    return 1 - (100 - far["Conv+Noise"]) / (100 - far["CT"])
+    return 1 - (100 - far) / (100 - far["CT"])
 
 
 def main() -> int:
@@ -75,8 +76,8 @@ def main() -> int:
         with tempfile.TemporaryDirectory() as folder:
             pooled = sum(combined(real_data(), Path(folder), model, s) for s in SEEDS) / len(SEEDS)
         print(f"\n{model}\n{pooled.unstack().round(1)}")
-        print(f"Errors removed in the simulated far field: {errors_removed(pooled):.0%}")
-        missed |= pooled["close", "CT"] < target or errors_removed(pooled) < 0.5
+        print(f"Far-field errors removed: {errors_removed(pooled).round(2).to_dict()}")
+        missed |= pooled["close", "CT"] < target or errors_removed(pooled)["FT_Noisy1"] < 0.5
     print("MISSED a target" * bool(missed))
     return int(missed)
 

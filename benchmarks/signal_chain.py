@@ -6,6 +6,7 @@ synthetic, so that no data is needed; the time does not depend on what they hold
 
 import argparse
 import math
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -23,7 +24,8 @@ from lombard.acoustics.levels import REFERENCE_RMS, Level
 from lombard.acoustics.noise import Partition, RecordedNoise, SpeechShapedNoise
 from lombard.acoustics.room.response import Response
 from lombard.acoustics.rooms import Rooms
-from lombard.acoustics.scene import Scene
+from lombard.acoustics.scene import MatchedSnr, Scene
+from lombard.acoustics.snr import SnrStatistics
 from lombard.features.ratemap import Ratemap
 
 RATE, SAMPLES, RESPONSE_SAMPLES, SNR = 16000, 40000, 8000, -6.0
@@ -103,6 +105,11 @@ def on_cpu() -> int:
         )
         check_mixtures(ours.result.waveforms, peers[name].result, name)
     rows = [Comparison(f"Convolve and mix, {size}", ours, *peer, 2) for peer in peers.items()]
+    matched = replace(scene, snr=MatchedSnr(SnrStatistics(12, 3), batch.utterances))
+    weighted = measure(lambda: matched(batch, Partition.TRAIN), repeats=20)
+    rows += [
+        Comparison(f"The same, to A-weighted SNRs, {size}", weighted, *p, 2) for p in peers.items()
+    ]
 
     clean = Scene(Level.normalised)(batch, Partition.TRAIN).waveforms
     for name, waveforms in (("clean speech", clean), ("noisy speech", ours.result.waveforms)):

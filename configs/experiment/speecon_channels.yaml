@@ -30,21 +30,21 @@ experiment:
     medium_noise:
       <<: *close
       noise: &medium_noise {recorded_with: *medium, snr: "${site.medium_snr}"}
-    medium_conv+noise: {<<: *medium_conv, noise: *medium_noise}
+    medium_conv_noise: {<<: *medium_conv, noise: *medium_noise}
     far_conv: &far_conv
       <<: *close
       rooms: {recorded_with: &far {channel: "${site.far}", place: "${site.office}"}, taps: "${site.taps}", per: session}
     far_noise:
       <<: *close
       noise: &far_noise {recorded_with: *far, snr: "${site.far_snr}"}
-    far_conv+noise: {<<: *far_conv, noise: *far_noise}
+    far_conv_noise: {<<: *far_conv, noise: *far_noise}
   systems:
     medium: [medium]  # Baselines.
     far: [far]
     close: [close, medium, far]  # Cross tests.
     medium_noise: [medium]  # Adaptation tests.
     medium_conv: [medium]
-    medium_conv+noise: [medium]
+    medium_conv_noise: [medium]
     far_noise: [far]
     far_conv: [far]
-    far_conv+noise: [far]
+    far_conv_noise: [far]

@@ -11,4 +11,4 @@ experiment:
     CT: ${site.noisy_tests}
     Noise: ${site.noisy_tests}
     Conv: ${site.noisy_tests}
-    Conv+Noise: ${site.noisy_tests}
+    Conv_Noise: ${site.noisy_tests}

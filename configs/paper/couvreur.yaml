@@ -57,12 +57,12 @@ experiment:
         recorded_with: {channel: "${site.medium}", place: "${site.quiet}"}
         synthetic: ${site.synthetic_rooms}
         per: speaker
-    FT+Noisy1: {<<: *far, noise: *far_noise}
-    MT+Noisy2: {<<: *medium, noise: *medium_noise}
+    FT_Noisy1: {<<: *far, noise: *far_noise}
+    MT_Noisy2: {<<: *medium, noise: *medium_noise}
     Mix: {mix: {CT: 2, Noisy2: 1, Noisy1: 1}}
     mixMT: {mix: {CT: 1, MT: 1}}
     mixFT: {mix: {CT: 1, FT: 1}}
     mixMTFT: {mix: {CT: 2, MT: 1, FT: 1}}
     Noise: {mix: {CT: 2, Noisy2: 1, Noisy1: 1}}
     Conv: {mix: {CT: 2, MT: 1, FT: 1}}
-    Conv+Noise: {mix: {CT: 2, MT+Noisy2: 1, FT+Noisy1: 1}}
+    Conv_Noise: {mix: {CT: 2, MT_Noisy2: 1, FT_Noisy1: 1}}

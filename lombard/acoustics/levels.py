@@ -2,6 +2,7 @@
 
 from enum import Enum
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -53,3 +54,9 @@ def zero_padding_(waveforms: Tensor, lengths: Tensor) -> Tensor:
         return waveforms
     time = torch.arange(waveforms.shape[1], device=waveforms.device)
     return waveforms.masked_fill_(time >= lengths[:, None], 0)
+
+
+def flat_share(samples: np.ndarray) -> float:
+    """The share of samples that repeat the highest or lowest value, as clipped ones do."""
+    extreme = (samples == samples.max()) | (samples == samples.min())
+    return float((extreme[1:] & (np.diff(samples) == 0) & (samples[1:] != 0)).sum() / len(samples))

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from lombard.acoustics.audio import Sources, audio_files, read_audio
 from lombard.acoustics.draws import ranks
+from lombard.acoustics.levels import flat_share
 from lombard.acoustics.weighting import FRAME, a_weighted_frames
 from lombard.errors import InputError, require_between
 from lombard.units import Decibels, Seconds
@@ -17,9 +18,10 @@ from lombard.units import Decibels, Seconds
 # A frame holds speech if it comes this near to the utterance's loudest.
 SPEECH_RANGE: Decibels = 15.0
 _TINY = 1e-30
+_MOST_CLIPPED = 0.005  # Of the samples; fewer hardly change the power.
 _SHORTEST: Seconds = 0.4
-_QUIET_SHARE = 0.15
-_PAUSE_RANGE: Decibels = 3.0
+_QUIET_SHARE = 0.2
+_PAUSE_RANGE: Decibels = 4.0
 _DIGITAL_SILENCE: Decibels = 90.0  # Below the loudest frame.
 # Steady noise wavers, so a frame holds speech only if it has this much more than the noise's mean.
 _LEAST_EXCESS = 0.5
@@ -44,7 +46,7 @@ def _mean_ratio(speech: Tensor, noise: Tensor) -> Tensor:
 def estimate_snr(waveform: Tensor, sampling_rate: int, name: str = "The recording") -> Decibels:
     """`segmental_snr` of one noisy utterance (T,), taking its quietest frames for the noise.
 
-    About a fifth of it must be pauses.
+    At least a quarter of it must be pauses.
     """
     powers = a_weighted_frames(waveform[None], torch.tensor([len(waveform)]), sampling_rate)[0][0]
     # Digital silence is padding, and so are the frames that reach into it.
@@ -55,6 +57,8 @@ def estimate_snr(waveform: Tensor, sampling_rate: int, name: str = "The recordin
             f"{name} is silent, or has less than {_SHORTEST} s of sound, so it has no SNR. Give "
             "speech with its pauses."
         )
+    if flat_share(waveform.cpu().numpy()) > _MOST_CLIPPED:
+        raise InputError(f"{name} is clipped, so its SNR would be false. Leave it out.")
     noise = powers[powers <= powers.quantile(_QUIET_SHARE) * 10 ** (_PAUSE_RANGE / 10)].mean()
     speech = powers - noise
     snr = float(_mean_ratio(speech * (speech > _LEAST_EXCESS * noise), noise))

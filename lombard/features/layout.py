@@ -35,17 +35,10 @@ class Layout:
     def projection(self, derivatives: int | None = None) -> Projection:
         """From frames to what a model reads: by default, with all the layout's derivatives."""
         order = self.derivatives if derivatives is None else derivatives
-        return Projection(deltas(self.channels, order).matrix[self._read(order).flatten()])
-
-    def orders(self) -> Tensor:
-        """The order of derivative of each column that a model reads."""
-        return self._read(self.derivatives).nonzero()[:, 0]
-
-    def _read(self, derivatives: int) -> Tensor:
-        read = torch.ones(derivatives + 1, self.channels, dtype=torch.bool)
+        read = torch.ones(order + 1, self.channels, dtype=torch.bool)
         read[1:, -1] = self.energy is not Energy.none
         read[0, -1] = self.energy in (None, Energy.all)
-        return read
+        return Projection(deltas(self.channels, order).matrix[read.flatten()])
 
 
 def require_whole_hop(name: str, frame_shift: Seconds, sampling_rate: int) -> None:

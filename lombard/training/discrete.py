@@ -32,7 +32,8 @@ class DiscreteTriphones(Triphones):
 
     def _learn_codebooks(self) -> Passes:
         mean, variance = overall_gaussian((yield from self.accumulate(self.progress.hmm.mixtures)))
-        scales, streams = variance.rsqrt().float(), self.data.source.layout.orders()
+        scales = variance.rsqrt().float()
+        streams = torch.arange(len(scales)) // self.options.stream_width
         codebooks = Codebooks(scales, (mean * scales).float()[None], streams)
         most = self.options.codewords
         for update in range(_UPDATES_AT_EACH_SIZE * ((most - 1).bit_length() + 1)):

@@ -27,7 +27,8 @@ class ModelOptions:
     gaussians: int = 15000
     gaussians_per_state: int | None = None  # The same most for every state, within `gaussians`.
     word_states: int = 10
-    codewords: int = 256  # In each stream of a discrete model.
+    stream_width: int = 3  # A discrete model quantises this many values of a frame together,
+    codewords: int = 64  # to one of this many.
     mono_gaussians: int = 1000
     mono_deltas: int = 0  # Time derivatives for the monophones: none in the paper, 2 in Kaldi.
     splice: int = 3  # Neighbours on either side of a frame, before LDA.
@@ -45,6 +46,7 @@ class ModelOptions:
             ("dimension", 1, 80),
             ("gaussians_per_state", 1, 1024),
             ("word_states", 1, 50),
+            ("stream_width", 1, 2000),
             ("codewords", 2, 4096),
         ):
             if (value := getattr(self, name)) is not None:

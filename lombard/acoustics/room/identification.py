@@ -12,6 +12,7 @@ from scipy.signal import correlate, fftconvolve
 from scipy.signal.windows import tukey
 
 from lombard.acoustics.audio import Headerless, audio_info, read_audio, resample
+from lombard.acoustics.levels import flat_share
 from lombard.acoustics.room import estimators
 from lombard.acoustics.room.response import LEAD, LONGEST_RESPONSE, Response
 from lombard.errors import InputError, require_between
@@ -26,7 +27,8 @@ _EARLIEST_ARRIVAL: Seconds = 0.05  # Before the strongest.
 # How far the correlation's peak must stand above the RMS around it. Unrelated signals reach 6.
 _LEAST_PROMINENCE, _SURROUNDINGS = 9.0, 0.5
 _LEAST_FIT: Decibels = 1.0
-_FLAT_TOPS, _EXACT_FIT = 3, 60.0
+# Flat peaks are no fault if the response explains them, as it does for an MLS looped back.
+_FLAT_TOPS, _EXACT_FIT = 2.5, 60.0
 
 
 class Method(Enum):
@@ -123,8 +125,9 @@ def identify_response(
     own_taps = -(-taps * played_rate // rate)
 
     sent_part, heard_part = _overlap(sent, heard, delay, own_taps, round(_FADE * played_rate))
-    first = max(-delay, 0) + period  # By now the room is filled, and the recording has begun.
-    periods = (shared - period) // period if period else 0
+    # The last whole periods, by which the room has filled.
+    periods = (shared - own_taps) // period if period else 0
+    first = max(-delay, 0) + shared - periods * period
     if method is Method.frequency and periods > 0:
         steady = heard[delay + first :][: periods * period]
         samples = estimators.synchronous_average(sent[first:][:period], steady, own_taps)
@@ -190,12 +193,10 @@ def _overlap(
 
 def _check_fit(recorded: np.ndarray, fit: Decibels, taps_per_sample: float, name: str) -> None:
     """A filter explains `taps_per_sample` of any signal by chance."""
-    extreme = (recorded == np.max(recorded)) | (recorded == np.min(recorded))
-    flat_tops = int((extreme[1:] & (np.diff(recorded) == 0)).sum())
-    if flat_tops >= _FLAT_TOPS and fit < _EXACT_FIT:
+    if flat_share(recorded) * len(recorded) > _FLAT_TOPS and fit < _EXACT_FIT:
         raise InputError(
-            f"Cannot use {name}: it is clipped, in {int(extreme.sum()):,} samples. Lower the "
-            "volume or the microphone's gain, and record again."
+            f"Cannot use {name}: it is clipped. Lower the volume or the microphone's gain, and "
+            "record again."
         )
     if fit + 10 * np.log10(1 - taps_per_sample) < _LEAST_FIT:
         raise _absent(name)

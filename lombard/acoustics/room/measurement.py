@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 from scipy.signal import butter, sosfilt
 
+from lombard.acoustics.levels import flat_share
 from lombard.acoustics.room.decay import Decay, energy_decay
 from lombard.acoustics.room.response import Response
 from lombard.errors import InputError
@@ -20,6 +21,7 @@ DIRECT: Seconds = 0.0025  # On either side of the direct path.
 RANGES = {"t20": (5, 25), "t30": (5, 35), "edt": (0.1, 10.1)}
 _MARGIN: Decibels = 10.0
 _FILTER_ORDER = 4
+_FLAT_TOPS = 1.5
 
 
 @dataclass(frozen=True)
@@ -75,9 +77,7 @@ class Measurement:
 
 def measure_response(response: Response) -> Measurement:
     """Broadband and in each octave that the sampling rate holds. Refused if T20 cannot be had."""
-    peak = np.abs(response.samples).max()
-    flat = (np.abs(response.samples[1:]) == peak) & (np.diff(response.samples) == 0)
-    if flat.sum() >= 2:
+    if flat_share(response.samples) * len(response.samples) > _FLAT_TOPS:
         raise InputError(f"{response.name} is clipped. Save or record it again at a lower level.")
     broadband = broadband_figures(response)
     if broadband.t20 is None:

@@ -1,4 +1,4 @@
-"""Vector quantisation of frames, in a stream for each order of derivative (Linde et al., 1980)."""
+"""Vector quantisation of frames, in several streams of columns (Linde et al., 1980)."""
 
 from dataclasses import dataclass
 from typing import NamedTuple

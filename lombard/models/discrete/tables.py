@@ -5,8 +5,8 @@ from torch import Tensor
 
 from lombard.models.discrete.codebooks import Codebooks
 
-# A frame also counts for the codewords near its own, over this share of the distance to the next.
-_SPREAD = 0.5
+# A frame also counts for the codewords near its own, on the scale of the distance to the next.
+_SPREAD = 1.0
 # Frames' worth of the distribution of the state's root, and of a flat one for that.
 _PRIOR_FRAMES, _FLAT_FRAMES = 20.0, 5.0
 
