@@ -34,7 +34,7 @@ bench: install
 	.ci/install-kaldi
 	.ci/install-k2
 	status=0; \
-	for name in recipe signal_chain 'studies growth' accuracy rooms digits; do \
+	for name in recipe signal_chain 'studies growth' accuracy rooms digits dictation words; do \
 		$(BIN)/python -m benchmarks.$$name || status=1; \
 	done; \
 	.venv-k2/bin/python -m benchmarks.search && exit $$status

@@ -5,6 +5,7 @@ defaults:
   - front_end: ratemap
   - model: gmm
   - corpus: demo
+  - test_corpus: null
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
 

@@ -26,12 +26,14 @@ def share_out(
     return shares
 
 
-def write_features(folder: Path, shares: list[Share], features: Mapping[str, np.ndarray]) -> None:
-    """Write ``raw.JOB``: binary float32 matrices, each less its utterance's mean."""
+def write_features(
+    folder: Path, shares: list[Share], features: Mapping[str, np.ndarray], less_mean: bool = True
+) -> None:
+    """Write ``raw.JOB``: binary float32 matrices, by default each less its utterance's mean."""
     for job, share in enumerate(shares):
         with (folder / f"raw.{job}").open("wb") as archive:
             for key, name in share.items():
-                frames = features[name] - features[name].mean(axis=0, dtype=np.float64)
+                frames = features[name] - less_mean * features[name].mean(axis=0, dtype=np.float64)
                 rows, columns = frames.shape
                 archive.write(f"{key} \0BFM ".encode() + struct.pack("<bibi", 4, rows, 4, columns))
                 archive.write(frames.astype("<f4").tobytes())

@@ -5,7 +5,7 @@ The defaults are those of ``prepare_lang.sh`` without word-position phones, and 
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from benchmarks.kaldi.programs import Workshop
 from lombard.language.grammar import Grammar
@@ -28,7 +28,8 @@ _SILENCE_STATES = [
 class Lang:
     """Numbers for the words and phones of a lexicon. Kaldi sees nothing but the numbers."""
 
-    def __init__(self, lexicon: Lexicon) -> None:
+    def __init__(self, lexicon: Lexicon, silence: float = SILENCE_PROBABILITY) -> None:
+        self._silence = silence
         self.words = {word: number for number, word in enumerate(sorted(lexicon), start=1)}
         used = sorted({phone for word in lexicon.values() for phones in word for phone in phones})
         self.phones = {phone: number for number, phone in enumerate(used, start=SILENCE + 1)}
@@ -45,20 +46,24 @@ class Lang:
         shop.write("topo", ["<Topology>", *entries, "</Topology>"])
         shop.write("sets", [str(phone) for phone in (SILENCE, *speech)])
         shop.write("roots", [f"shared split {phone}" for phone in (SILENCE, *speech)])
-        _compile_lexicon(shop, self._entries)
+        _compile_lexicon(shop, self._entries, self._silence)
 
     def compile_graph(self, shop: Workshop, grammar: Grammar, tree: str, model: str) -> None:
         """Write ``HCLG.fst``."""
-        entries = list(self._disambiguated())
-        marks = {phones[-1] for _, phones in entries} - set(self.phones.values())
-        shop.write("marks", [str(mark) for mark in sorted(marks)])
-        _compile_lexicon(shop, entries)
         arcs = [
             f"{source} {destination} {self.words[word]} {self.words[word]} {-score}"
             for source, destination, word, score in sorted(grammar.arcs)
         ]
         shop.write("G.txt", arcs + [f"{state} {-score}" for state, score in grammar.finals])
         shop.run("fstcompile G.txt | fstarcsort --sort_type=ilabel - G.fst")
+        self.compose_graph(shop, tree, model)
+
+    def compose_graph(self, shop: Workshop, tree: str, model: str) -> None:
+        """Write ``HCLG.fst`` from ``G.fst``, whose back-off arcs read the word after the last."""
+        entries, backoff = list(self._disambiguated()), SILENCE + len(self.phones) + 1
+        marks = {backoff, *(phones[-1] for _, phones in entries)} - set(self.phones.values())
+        shop.write("marks", [str(mark) for mark in sorted(marks)])
+        _compile_lexicon(shop, entries, self._silence, [f"1 1 {backoff} {len(self.words) + 1}"])
         shop.run(
             "fsttablecompose L.fst G.fst | fstdeterminizestar --use-log=true | fstminimizeencoded"
             " | fstpushspecial | fstcomposecontext --read-disambig-syms=marks contexts"
@@ -80,7 +85,7 @@ class Lang:
         marked: Counter[tuple[int, ...]] = Counter()
         for word, phones in self._entries:
             marked[phones] += 1
-            mark = SILENCE + len(self.phones) + marked[phones]
+            mark = SILENCE + len(self.phones) + 1 + marked[phones]
             yield word, (*phones, mark) if starts[phones] > 1 else phones
 
 
@@ -92,12 +97,17 @@ def _topology(phones: list[int], states: list[dict[int, float]]) -> Iterator[str
     yield f"<State> {len(states)} </State> </TopologyEntry>"
 
 
-def _compile_lexicon(shop: Workshop, entries: list[tuple[int, tuple[int, ...]]]) -> None:
+def _compile_lexicon(
+    shop: Workshop,
+    entries: list[tuple[int, tuple[int, ...]]],
+    silence: float,
+    loops: Sequence[str] = (),
+) -> None:
     """Write ``L.fst``, from phones to words, with optional silence at the start and after each."""
     start, between_words, pause = range(3)
     endings = {
-        between_words: -math.log(1 - SILENCE_PROBABILITY),
-        pause: -math.log(SILENCE_PROBABILITY),
+        between_words: -math.log(1 - silence),
+        pause: -math.log(silence),
     }
     lines = [f"{start} {state} 0 0 {cost}" for state, cost in endings.items()]
     lines.append(f"{pause} {between_words} {SILENCE} 0")
@@ -109,5 +119,5 @@ def _compile_lexicon(shop: Workshop, entries: list[tuple[int, tuple[int, ...]]])
             lines.append(f"{source} {newest} {phone} {output}")
             source, output = newest, 0
         lines += [f"{source} {state} {last} {output} {cost}" for state, cost in endings.items()]
-    shop.write("L.txt", [*lines, str(between_words)])
+    shop.write("L.txt", [*lines, *loops, str(between_words)])
     shop.run("fstcompile L.txt | fstarcsort --sort_type=olabel - L.fst")

@@ -13,7 +13,7 @@ site:
   digits: isolated|connected
   far_snr: corpus  # Fitted to what the training speakers' far microphone recorded.
   medium_snr: corpus
-  taps: 2048
+  taps: 2048  # Of each response.
 experiment:
   name: speecon_channels
   title: "Real and simulated training for the medium and far microphones"
@@ -21,7 +21,7 @@ experiment:
   tasks:
     digits: {items: "${site.digits}", grammar: loop}
   conditions:
-    close: &close {channel: "${site.close}", place: "${site.office}", task: "${site.digits}", level: recorded}
+    close: &close {channel: "${site.close}", place: "${site.office}", task: "${site.digits}"}
     medium: {<<: *close, channel: "${site.medium}"}
     far: {<<: *close, channel: "${site.far}"}
     medium_conv: &medium_conv

@@ -28,7 +28,6 @@ experiment:
     CT: &close
       channel: ${site.close}
       place: ${site.quiet}
-      level: recorded
     Noisy1:
       <<: *close
       noise: &far_noise

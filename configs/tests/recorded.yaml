@@ -8,24 +8,18 @@ experiment:
     office_far_noisy:
       channel: ${site.far}
       place: (?=.*(${site.office}))(?=.*(${site.noisy}))
-      level: recorded
     meeting_far_noisy:
       channel: ${site.far}
       place: (?=.*(${site.meeting}))(?=.*(${site.noisy}))
-      level: recorded
     office_close_noisy:
       channel: ${site.close}
       place: (?=.*(${site.office}))(?=.*(${site.noisy}))
-      level: recorded
     office_far_quiet:
       channel: ${site.far}
       place: (?=.*(${site.office}))(?=.*(${site.quiet}))
-      level: recorded
     meeting_far_quiet:
       channel: ${site.far}
       place: (?=.*(${site.meeting}))(?=.*(${site.quiet}))
-      level: recorded
     office_close_quiet:
       channel: ${site.close}
       place: (?=.*(${site.office}))(?=.*(${site.quiet}))
-      level: recorded

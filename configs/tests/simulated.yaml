@@ -10,7 +10,7 @@ site:
   quiet_tests: [simulated_far_quiet, close]
 experiment:
   conditions:
-    close: &close {channel: "${site.close}", level: recorded}
+    close: &close {channel: "${site.close}"}
     simulated_far_quiet: {<<: *close, rooms: {per: utterance}}
     simulated_far_noisy:
       <<: *close

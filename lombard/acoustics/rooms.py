@@ -16,7 +16,10 @@ from lombard.acoustics.room.response import LEAD, SOFA_SUFFIX, Response, read_re
 def read_rooms(sources: Sources) -> list[Response]:
     """The first channel of each file, and of each position in a SOFA file."""
     files = audio_files(sources, AUDIO_SUFFIXES | {SOFA_SUFFIX})
-    return [response for file in files for response in read_responses(file)]
+    responses = [response for file in files for response in read_responses(file)]
+    for response in responses:
+        response.require_impulsive()
+    return responses
 
 
 class Rooms:

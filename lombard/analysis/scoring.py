@@ -35,6 +35,12 @@ def score(
     return Score(scored=len(reference), errors=edits["total"])
 
 
+def score_characters(reference: str, hypothesis: str) -> Score:
+    """The same over characters, without spaces, so that it does not depend on segmentation."""
+    said, heard = (list("".join(text.split())) for text in (reference, hypothesis))
+    return Score(len(said), 0) if said == heard else score(said, heard)
+
+
 def _score_keywords(
     reference: Sequence[str], hypothesis: Sequence[str], positions: Sequence[int]
 ) -> Score:

@@ -5,10 +5,14 @@ import math
 import pandas as pd
 
 from lombard.analysis.intervals import accuracy_interval, accuracy_percent
+from lombard.analysis.scoring import score_characters
 from lombard.errors import InputError, name_some
 
 PAIR = ["train_condition", "test_condition"]
-VARIANTS = ["task"]  # What else tells one test of a pair of conditions from another.
+# What else tells one test of a pair of conditions from another.
+VARIANTS = ["task", "grammar_weight", "mllr"]
+# Values of `mllr`, besides the name of the condition that a system was adapted to.
+UNADAPTED, AVERAGE = "none", "average"
 CELL = [*PAIR, *VARIANTS, "snr_db"]
 ADAPTATIONS = ("full", "diagonal", "offset", "none")
 FMLLR_COLUMNS = [f"fmllr_{kind}" for kind in ADAPTATIONS]
@@ -21,18 +25,23 @@ def summarise(results: pd.DataFrame) -> pd.DataFrame:
     """Return one row for each training condition, test condition, task and SNR, pooled over folds.
 
     The other columns are utterances, speakers, scored, errors, accuracy, accuracy_low and
-    accuracy_high (a 95% interval; all three in percent), fmllr_<kind> (utterances) and synthetic.
+    accuracy_high (a 95% interval; all three in percent), character_error_rate, fmllr_<kind>
+    (utterances) and synthetic. Tests under MLLR also get a row of their average.
     """
     check_rows(results)
     if results.empty:
         raise InputError("There are no results to summarise. Let at least one system finish.")
-    cells = sorted(results.groupby(CELL), key=lambda group: _cell_order(*group[0]))
+    cells = sorted(
+        _with_averages(_with_characters(results)).groupby(CELL),
+        key=lambda group: _cell_order(*group[0]),
+    )
     return pd.DataFrame([_summarise_cell(cell, rows) for cell, rows in cells])
 
 
 def summarise_speakers(results: pd.DataFrame) -> pd.DataFrame:
     """Return scored, errors and accuracy for each speaker who has words scored in a cell."""
-    speakers = results.groupby([*CELL, "speaker"], as_index=False)[["scored", "errors"]].sum()
+    counts = ["scored", "errors", "words"]
+    speakers = _with_averages(results).groupby([*CELL, "speaker"], as_index=False)[counts].sum()
     speakers = speakers[speakers["scored"] > 0]
     return speakers.assign(accuracy=accuracy_percent(speakers["scored"], speakers["errors"]))
 
@@ -57,9 +66,40 @@ def check_rows(results: pd.DataFrame) -> None:
             )
 
 
-def _cell_order(train: str, test: str, *rest: object) -> tuple:
+def _with_characters(results: pd.DataFrame) -> pd.DataFrame:
+    pairs = list(zip(results["reference"], results["hypothesis"], strict=True))
+    scores = {pair: score_characters(*pair) for pair in set(pairs)}
+    characters, errors = zip(*map(scores.__getitem__, pairs), strict=True)
+    return results.assign(characters=characters, character_errors=errors)
+
+
+def _with_averages(results: pd.DataFrame) -> pd.DataFrame:
+    """Add a row that sums each utterance's scores under MLLR. `words` counts each word once."""
+    results = results.assign(words=results["scored"])
+    adapted = results[results["mllr"] != UNADAPTED].assign(mllr=AVERAGE)
+    keys = [*CELL, "utterance"]
+    summed = ("scored", "errors", "characters", "character_errors")
+    how = {name: "sum" if name in summed else "first" for name in results if name not in keys}
+    return (
+        pd.concat([results, adapted.groupby(keys, as_index=False).agg(how)], ignore_index=True)
+        if len(adapted)
+        else results
+    )
+
+
+def _cell_order(train: str, test: str, task: str, weight: float, mllr: str, snr: float) -> tuple:
     last = len(_CONDITION_ORDER)
-    return _CONDITION_ORDER.get(train, last), train, _CONDITION_ORDER.get(test, last), test, *rest
+    return (
+        _CONDITION_ORDER.get(train, last),
+        train,
+        _CONDITION_ORDER.get(test, last),
+        test,
+        task,
+        weight,
+        mllr != UNADAPTED,
+        mllr,
+        snr,
+    )
 
 
 def _summarise_cell(cell: tuple, rows: pd.DataFrame) -> dict[str, object]:
@@ -81,6 +121,9 @@ def _summarise_cell(cell: tuple, rows: pd.DataFrame) -> dict[str, object]:
         "accuracy": accuracy_percent(scored, errors),
         "accuracy_low": low,
         "accuracy_high": high,
+        "character_error_rate": 100
+        * rows["character_errors"].sum()
+        / max(rows["characters"].sum(), 1),
         **dict(zip(FMLLR_COLUMNS, adapted, strict=True)),
         "synthetic": bool(rows["synthetic"].any()),
     }

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 from enum import Enum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -63,7 +63,7 @@ def train_help() -> None:
 @app.command()
 def prepare(
     corpus: Annotated[
-        str, typer.Argument(help="lombard_grid, grid, speecon, table, manifest or demo.")
+        str, typer.Argument(help="lombard_grid, grid, speecon, jnas, table, manifest or demo.")
     ],
     root: Annotated[Path, typer.Argument(help="The corpus; for demo, where to put its audio.")],
     out: Annotated[Path, typer.Argument(help="The folder for cuts.jsonl.gz.")],
@@ -72,10 +72,14 @@ def prepare(
     genders: Annotated[str | None, typer.Option(help="lombard_grid: a table of genders.")] = None,
     trim: Annotated[bool, typer.Option(help="grid: cut to the words ±200 ms.")] = False,
     allow_commands: Annotated[bool, typer.Option(help="manifest: run its pipes.")] = False,
+    byte_order: Annotated[
+        Literal["big", "little"] | None, typer.Option(help="jnas: of bare files.")
+    ] = None,
     overwrite: Annotated[bool, typer.Option(help="Replace a manifest that is in OUT.")] = False,
     encoding: Encoding = DEFAULT_ENCODING,
 ) -> None:
     """Check every recording of a corpus, and write it as a Lhotse manifest."""
+    from lombard.acoustics.audio import ByteOrder
     from lombard.corpora.corpus import CUTS_FILE
     from lombard.corpora.sources import CorpusName, CorpusSource, prepare_corpus
     from lombard.report.wording import printable, speech_label
@@ -93,6 +97,7 @@ def prepare(
         genders=genders,
         trim=trim,
         allow_commands=allow_commands,
+        byte_order=byte_order and ByteOrder[byte_order],
     )
     prepared = prepare_corpus(source, demo_root=root, encoding=encoding)
     prepared.write(out)
@@ -109,6 +114,7 @@ def transcribe(
     model: Model,
     files: Files,
     grammar: Annotated[Path | None, typer.Option(help="Patterns, in place of the model's.")] = None,
+    language_model: Annotated[Path | None, typer.Option(help="An ARPA file, likewise.")] = None,
     lexicon: Lexicon = None,
     encoding: Encoding = DEFAULT_ENCODING,
     device: Device = "cpu",
@@ -116,7 +122,7 @@ def transcribe(
     """Print each file's name, a tab, and the words recognised in it."""
     from lombard.cli.recognition import transcribe
 
-    transcribe(model, files, grammar, lexicon, encoding, device)
+    transcribe(model, files, grammar, language_model, lexicon, encoding, device)
 
 
 @app.command()
@@ -144,6 +150,25 @@ def align(
 
 
 @app.command()
+def lm(
+    text: Annotated[Path, typer.Argument(help="One sentence a line.")],
+    out: Annotated[Path, typer.Argument(help="An ARPA file, or its .gz.")],
+    order: int = 3,
+    words: Annotated[int, typer.Option(help="Keep this many of the commonest.")] = 20_000,
+    japanese: Annotated[bool, typer.Option(help="Split the text into words first.")] = False,
+    overwrite: Annotated[bool, typer.Option(help="Replace OUT.")] = False,
+    encoding: Encoding = DEFAULT_ENCODING,
+) -> None:
+    """Build an n-gram language model."""
+    from lombard.language.ngram_files import ngrams_of_text
+
+    refuse_to_replace([out], overwrite)
+    model = ngrams_of_text(text, encoding, japanese, order, words)
+    model.write(out)
+    print(f"{len(model.words):,} words and {len(model.probabilities):,} n-grams are in {out}.")
+
+
+@app.command()
 def report(
     runs: Annotated[list[Path], typer.Argument(help="A run's folder, or the shards of one study.")],
     out: Annotated[Path | None, typer.Option(help="Where to merge several shards.")] = None,
@@ -151,7 +176,7 @@ def report(
     """Write a run's summary and report again from its results, merging shards first."""
     from rich.console import Console
 
-    from lombard.report.build import REPORT_FILE, write_report
+    from lombard.report.build import REPORT_FILE, read_verdicts, write_report
     from lombard.report.merge import merge_runs
     from lombard.report.run import RunInfo
     from lombard.report.terminal import print_summary
@@ -160,5 +185,5 @@ def report(
         raise InputError("Several runs are merged into one folder. Name it with `--out FOLDER`.")
     folder = out or runs[0]
     info = RunInfo.read(folder) if out is None else merge_runs(runs, out)
-    print_summary(info, write_report(folder), Console())
+    print_summary(info, write_report(folder), Console(), read_verdicts(folder))
     print(f"Report: {folder / REPORT_FILE}")

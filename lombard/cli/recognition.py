@@ -11,8 +11,11 @@ import torch
 from lombard.errors import InputError, name_some
 from lombard.files import atomic_write, read_text, refuse_to_replace
 from lombard.language.grammar import load_grammar
+from lombard.language.japanese import JAPANESE
 from lombard.language.lexicon import load_lexicon
+from lombard.language.ngram_files import load_ngrams
 from lombard.language.text import split_words
+from lombard.models.beam_search import BeamOptions, Dictation
 from lombard.report.timings import ctm_lines, write_textgrid
 from lombard.report.wording import printable
 from lombard.training.recogniser import Recogniser, Recognition
@@ -26,11 +29,17 @@ def transcribe(
     model: Path,
     files: Sequence[Path],
     grammar: Path | None,
+    language_model: Path | None,
     lexicon: str | None,
     encoding: str,
     device: str,
 ) -> None:
+    if grammar and language_model:
+        raise InputError("`--grammar` and `--language-model` both say what may be heard. Give one.")
     recogniser = _load(model, device)
+    if language_model is not None:
+        ngrams = load_ngrams(language_model, encoding, lexicon == JAPANESE)
+        recogniser = replace(recogniser, grammar=Dictation(ngrams, BeamOptions()))
     if grammar is not None:
         recogniser = replace(recogniser, grammar=load_grammar(grammar, encoding))
     recogniser = _with_words(recogniser, recogniser.grammar.words, lexicon, encoding)

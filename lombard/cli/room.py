@@ -53,6 +53,7 @@ def identify(
     ] = "frequency",
     taps: Annotated[int | None, typer.Option(help="The length; by default a second.")] = None,
     rate: Annotated[int | None, typer.Option(help="By default the lower of the two.")] = None,
+    channel: Annotated[int | None, typer.Option(help="Of RECORDED; by default each.")] = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Identify the room's impulse response."""
@@ -64,7 +65,7 @@ def identify(
     from lombard.report.wording import printable
 
     refuse_to_replace([out], overwrite)
-    found = identify_files(played, recorded, Method[method], taps, rate)
+    found = identify_files(played, recorded, Method[method], taps, rate, channel=channel)
     channels = pad_sequence([torch.from_numpy(each.response.samples) for each in found])
     write_audio(out, channels, found[0].response.sampling_rate)
     for each in found:

@@ -40,7 +40,6 @@ def simulate(
     encoding: Annotated[str, typer.Option(help="Of the text files read.")] = DEFAULT_ENCODING,
 ) -> None:
     """Put clean speech in rooms and noise, and write it as a new corpus."""
-    from lombard.acoustics.levels import Level
     from lombard.corpora.sources import open_corpus
     from lombard.report.wording import speech_label
     from lombard.study.conditions import (
@@ -63,8 +62,17 @@ def simulate(
     else:
         if not (rooms or snr) or (snr is None and (noise or spread)) or (synthetic and not rooms):
             raise InputError("Give `--rooms`, or `--noise` with `--snr`, or both.")
+        fitted = snr is not None and isinstance(_number_or_name(snr), str)
+        borrows = {"corpus", "session"} & {*(rooms or ()), *(noise or ()), snr}
+        for option, idle in (
+            ("--per", per != "utterance" and not rooms),
+            ("--spread", spread and fitted),
+            ("--like", like and not borrows),
+        ):
+            if idle:
+                raise InputError(f"`{option}` has no effect with these options. Remove it.")
         lender = Selection(channel=like)
-        only = Condition(channel=channel, level=Level.recorded)
+        only = Condition(channel=channel)
         if rooms:
             only.rooms = RoomChoice(recorded_with=lender, synthetic=synthetic, per=Per[per])
         if snr is not None:

@@ -47,9 +47,11 @@ def probe_files(
     )
 
 
-def require_files(paths: Iterable[Path]) -> dict[Path, AudioInfo]:
+def require_files(
+    paths: Iterable[Path], headerless: Headerless | None = None
+) -> dict[Path, AudioInfo]:
     """Read the header of each file, or name all those that cannot be read."""
-    probed = probe_files(paths)
+    probed = probe_files(paths, headerless)
     refuse(
         "Some audio cannot be read",
         [str(info) for info in probed.values() if isinstance(info, InputError)],
@@ -109,8 +111,8 @@ def make_cut(clip: Clip, info: AudioInfo, source: AudioSource | None = None) -> 
 
 
 def make_corpus(
-    cuts: Iterable[Cut], left_out: Mapping[str, str] | None = None, lexicon_file: Path | None = None
+    cuts: Iterable[Cut], left_out: Mapping[str, str] | None = None, lexicon: str | None = None
 ) -> Corpus:
     """Put cuts in the order of their ids, so that no result depends on how they were listed."""
     ordered = CutSet.from_cuts(sorted(cuts, key=lambda cut: cut.id))
-    return Corpus(ordered, dict(sorted((left_out or {}).items())), lexicon_file)
+    return Corpus(ordered, dict(sorted((left_out or {}).items())), lexicon)

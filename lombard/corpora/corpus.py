@@ -55,6 +55,10 @@ def with_fields(cut: Cut, **fields: Any) -> Cut:
     return fastcopy(cut, tracks=tracks)
 
 
+def with_text(cut: Cut, text: str) -> Cut:
+    return cut.map_supervisions(lambda supervision: fastcopy(supervision, text=text))
+
+
 @dataclass(frozen=True)
 class Utterance:
     """What a study needs to know of a cut, as plain values.
@@ -185,7 +189,8 @@ class Corpus:
 
     cuts: CutSet
     left_out: dict[str, str] = field(default_factory=dict)
-    lexicon_file: Path | None = None
+    lexicon: str | None = None  # Its own, as the setting `lexicon` would name it.
+    language_model: Path | None = None
 
     @cached_property
     def cuts_by_id(self) -> dict[str, Cut]:

@@ -4,11 +4,13 @@ from dataclasses import MISSING, dataclass, field, fields
 from enum import Enum
 from pathlib import Path
 
+from lombard.acoustics.audio import ByteOrder
 from lombard.corpora.corpus import Corpus, with_fields
 from lombard.corpora.demo.corpus import DemoForm, prepare_demo
 from lombard.corpora.download import download_lombard_grid
 from lombard.corpora.files import absolute
 from lombard.corpora.grid import prepare_grid
+from lombard.corpora.jnas import prepare_jnas
 from lombard.corpora.lombard_grid import prepare_lombard_grid
 from lombard.corpora.manifest import prepare_manifest
 from lombard.corpora.manifest_files import SUFFIXES
@@ -29,6 +31,7 @@ class CorpusName(Enum):
     lombard_grid = "lombard_grid"
     grid = "grid"
     speecon = "speecon"
+    jnas = "jnas"
     table = "table"
     manifest = "manifest"
 
@@ -40,6 +43,7 @@ _OWNERS = {
     "download": CorpusName.lombard_grid,
     "genders": CorpusName.lombard_grid,
     "trim": CorpusName.grid,
+    "byte_order": CorpusName.jnas,
     "speecon": CorpusName.speecon,
     "allow_commands": CorpusName.manifest,
 }
@@ -50,6 +54,7 @@ class CorpusSource:
     name: CorpusName = CorpusName.demo
     root: str | None = None  # A folder, or the table or manifest; by default `data/NAME`.
     test_list: str | None = None
+    encoding: str | None = None  # Of its own text files, if not the study's.
     synthetic: bool = False  # Says so on every output, for speech that is not real.
     speakers: int | None = None
     sentences: int | None = None
@@ -57,6 +62,7 @@ class CorpusSource:
     genders: str | None = None
     trim: bool = False
     allow_commands: bool = False
+    byte_order: ByteOrder | None = None
     speecon: SpeeconOptions = field(default_factory=SpeeconOptions)
 
     def __post_init__(self) -> None:
@@ -86,6 +92,7 @@ def prepare_corpus(
 ) -> Corpus:
     """Read the corpus, split it by its test list if it has one, and check and measure its audio."""
     root = absolute(source.root or Path("data", source.name.name))
+    encoding = source.encoding or encoding
     match source.name:
         case CorpusName.demo:
             corpus = prepare_demo(demo_root, source.speakers, source.sentences, form=demo_form)
@@ -98,6 +105,8 @@ def prepare_corpus(
             corpus = prepare_grid(root, source.trim)
         case CorpusName.speecon:
             corpus = prepare_speecon(root, source.speecon, encoding)
+        case CorpusName.jnas:
+            corpus = prepare_jnas(root, source.byte_order, encoding)
         case CorpusName.table:
             corpus = prepare_table(root, encoding)
         case CorpusName.manifest:

@@ -117,7 +117,7 @@ def prepare_speecon(
                     clip.with_fields(split="test" if clip.speaker in tested else "train"), info
                 )
             )
-    lexicon = next((file for file in files if file.name.upper() == _LEXICON), None)
+    lexicon = next((str(file) for file in files if file.name.upper() == _LEXICON), None)
     return make_corpus(cuts, left_out, lexicon)
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from lombard.errors import InputError, name_some
 from lombard.files import DEFAULT_ENCODING, read_text
 from lombard.language.grid import GRID_LEXICON
+from lombard.language.japanese import JAPANESE, pronunciations
 from lombard.language.text import fold, split_words
 
 Pronunciation = tuple[str, ...]
@@ -19,6 +20,8 @@ _COMMENT = re.compile(r"^\s*;;;.*|(?:^|\s)#.*")
 _VARIANT_NUMBER = re.compile(r"(?<=.)\(\d+\)$")
 # Not whole numbers: 2, 6 and 9 are vowels in SAMPA.
 _FRACTION = re.compile(r"-?(\d*[.,]\d+|\d+\.)(e[-+]?\d+)?|\d+e[-+]?\d+", re.IGNORECASE)
+_JULIUS_ENTRY = re.compile(r"(?P<head>\S+)\s+\[(?P<output>[^\]]*)\]\s+(?P<phones>[^\d\s@.-].*)")
+_JULIUS_SILENCES = ("silB", "silE", "sp")
 _LINE_FORMAT = "Write one pronunciation a line, as `word phone phone ...`"
 
 
@@ -30,7 +33,7 @@ def load_lexicon(
 ) -> Lexicon:
     """Return the pronunciations of just `words`, which have been through `split_words`.
 
-    `source` is ``grid``, ``english``, ``letters`` or the path of a file. The words come back
+    `source` is a built-in name, such as ``english``, or the path of a file. The words come back
     sorted, and each word's variants in the order of the source. What it lacks may be `known`.
     """
     wanted = set(words)
@@ -51,7 +54,7 @@ def load_lexicon(
             f"The lexicon `{source}` has no pronunciation for {len(unknown)} of the words: "
             f"{name_some(unknown, at_most=20)}. Correct any misspelling and write numbers out, or "
             "give `lexicon=FILE` with a `word phone phone ...` line for every word. "
-            "`lexicon=english` is an English dictionary, and `lexicon=letters` uses the spelling."
+            "`english` and `japanese` are dictionaries, and `lexicon=letters` uses the spelling."
         )
     return {word: found[word] for word in sorted(wanted)}
 
@@ -83,6 +86,7 @@ def _letters(words: set[str]) -> Lexicon:
 _BUILT_IN: dict[str, Callable[[set[str]], Lexicon]] = {
     "grid": lambda _: GRID_LEXICON,
     "english": _english,
+    JAPANESE: lambda words: {word: pronunciations(word) for word in words},
     "letters": _letters,
 }
 
@@ -103,11 +107,15 @@ def _select(entries: Iterable[_Entry], words: set[str]) -> Lexicon:
 
 
 def _read_entries(path: Path, encoding: str) -> list[_Entry]:
-    entries = []
+    entries, outputs = [], []
     text = unicodedata.normalize("NFC", read_text(path, encoding))
     for number, commented in enumerate(text.split("\n"), start=1):
         line = _COMMENT.sub("", commented).strip()
         if not line:
+            continue
+        if julius := _JULIUS_ENTRY.fullmatch(line):
+            spoken = tuple(p for p in julius["phones"].split() if p not in _JULIUS_SILENCES)
+            outputs += [(julius["head"], julius["output"], spoken)] * bool(spoken)
             continue
         head, *phones = line.split()
         if fault := _fault(line, phones):
@@ -118,7 +126,9 @@ def _read_entries(path: Path, encoding: str) -> list[_Entry]:
             f"{path}: every word is followed by a number, which would be read as a phone. "
             f"{_LINE_FORMAT}, with no probability or count."
         )
-    return entries
+    # For a grammar, Julius starts each line with the number of a category, and not with the word.
+    categories = all(head.isdecimal() for head, _, _ in outputs)
+    return entries + [(output if categories else head, way) for head, output, way in outputs]
 
 
 def _read_speecon_table(path: Path, encoding: str) -> list[_Entry]:
@@ -144,10 +154,12 @@ def _fault(line: str, phones: list[str]) -> str | None:
     """Say why a line would be misread as a word and its phones."""
     if not phones:
         return "has no phones"
-    if _FRACTION.fullmatch(phones[0]):
+    if _FRACTION.fullmatch(phones[0].removeprefix("@")):
         return "has a probability, as in Kaldi's lexiconp.txt: remove that column"
     if phones[0].startswith("[") and phones[0].endswith("]"):
-        return "has an output symbol, as in Julius and HTK dictionaries: remove that column"
+        return (
+            "has an output symbol, and then no phones or a number: put the phones straight after it"
+        )
     if phones[0].startswith('"') and phones[-1].endswith('"'):
         return "has its phones in quotation marks: remove them"
     if any(unicodedata.category(character) == "Cc" for character in "".join(phones)):

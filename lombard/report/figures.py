@@ -112,6 +112,18 @@ def to_svg(figure: Figure) -> bytes:
     return drawn.getvalue()
 
 
+def panels(
+    info: RunInfo, title: str, names: Sequence[str], height: float = 3.8
+) -> tuple[Figure, dict[str, Axes]]:
+    """A figure with a panel for each name, side by side on one vertical scale."""
+    figure = Figure(figsize=(8.5, height))
+    figure.suptitle(f"{title} ({provenance(info)})", x=0.01, ha="left", fontsize=11)
+    (row,) = figure.subplots(1, len(names), sharey=True, squeeze=False)
+    for axes, name in zip(row, names, strict=True):
+        axes.set_title(printable(name))
+    return figure, dict(zip(names, row, strict=True))
+
+
 def pen(index: int) -> tuple[str, str]:
     return _COLOURS[index % len(_COLOURS)], _MARKERS[index % len(_MARKERS)]
 

@@ -9,8 +9,10 @@ import pandas as pd
 
 from lombard.analysis.summary import CELL, check_rows
 from lombard.errors import InputError, name_some
+from lombard.report.acoustics import ACOUSTICS_FILE, read_acoustics
 from lombard.report.build import REPORT_FILE, SUMMARY_FILE
 from lombard.report.run import RESULTS_FILE, RUN_FILE, RunInfo, read_results, write_results
+from lombard.report.spreadsheet import write_csv
 from lombard.report.wording import flat_settings, pair_label, snr_label
 
 _TEST = [*CELL, "fold"]  # One system, tested in one condition.
@@ -55,6 +57,8 @@ def merge_runs(folders: Sequence[Path], out: Path) -> RunInfo:
     _check_replaceable(out, info, results)
     # In this order, an interruption cannot leave run.json claiming rows that are not there.
     write_results(out, results)
+    if measured := [table for table in map(read_acoustics, folders) if table is not None]:
+        write_csv(out / ACOUSTICS_FILE, pd.concat(measured).drop_duplicates())
     info.write(out)
     return info
 

@@ -25,6 +25,8 @@ RESULT_COLUMNS: dict[str, type] = {
     "train_condition": str,
     "test_condition": str,
     "task": str,
+    "grammar_weight": float,
+    "mllr": str,
     "snr_db": float,
     "fold": int,
     "speaker": str,
@@ -63,6 +65,9 @@ class RunInfo:
     by_snr: bool  # Whether all conditions are tested at each of some SNRs, or have their own.
     conditions: dict[str, str]  # If they have their own: what "train NAME" and "test NAME" are.
     tasks: tuple[str, ...]
+    grammar_weight: float  # Rows at any other belong to a sweep.
+    simulations: dict[str, list[str]]  # The tests that simulate each real one.
+    margin: float  # Points by which a simulation may differ, and match.
     command: str
     fingerprint: str  # Equal for the shards of one study.
     settings: dict[str, Any]

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from lombard.analysis.summary import PAIR, VARIANTS
+from lombard.analysis.summary import AVERAGE, PAIR, UNADAPTED
 from lombard.report.run import RunInfo
 from lombard.report.wording import snr_label
 
@@ -15,12 +15,17 @@ ROW = [*PAIR, "variant"]
 def arrange(info: RunInfo, table: pd.DataFrame) -> pd.DataFrame:
     """Cells in the order of reading, with the `column` of each, and its row's `variant`.
 
-    The columns are the SNRs or, where conditions have their own scenes, the tasks.
+    The columns are the SNRs or, where conditions have their own scenes, the tasks. Other
+    weights, and the single adaptations behind an average, are left to summary.csv.
     """
-    varying = [
-        name for name in VARIANTS if table[name].nunique() > 1 and (info.by_snr or name != "task")
+    table = table[
+        table["mllr"].isin([UNADAPTED, AVERAGE]) & (table["grammar_weight"] == info.grammar_weight)
     ]
-    variants = [", ".join(map(str, row)) for row in table[varying].to_numpy()]
+    named = info.by_snr and len(info.tasks) > 1
+    variants = [
+        task * named + "MLLR" * (mllr == AVERAGE)
+        for task, mllr in table[["task", "mllr"]].to_numpy()
+    ]
     table = table.assign(variant=variants)
     if info.by_snr:
         return table.assign(column=table["snr_db"].map(snr_label), place=table["snr_db"])
@@ -31,7 +36,7 @@ def arrange(info: RunInfo, table: pd.DataFrame) -> pd.DataFrame:
         test_place=("test " + table["test_condition"]).map(order),
         train_place=("train " + table["train_condition"]).map(order),
     )
-    return table.sort_values(["test_place", "train_place"], kind="stable")
+    return table.sort_values(["test_place", "train_place", "variant"], kind="stable")
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,9 @@ from lombard.report.wording import cautions, interval_label, printable, provenan
 _CONDITION_WIDTH = 24
 
 
-def print_summary(info: RunInfo, summary: pd.DataFrame, console: Console) -> None:
+def print_summary(
+    info: RunInfo, summary: pd.DataFrame, console: Console, verdicts: Sequence[Sequence[str]] = ()
+) -> None:
     """Print accuracy by condition. Columns that do not fit go in a further table."""
     info, summary = annotate(info, summary)
     accuracies = AccuracyTable.of(arrange(info, summary))
@@ -37,6 +39,17 @@ def print_summary(info: RunInfo, summary: pd.DataFrame, console: Console) -> Non
         console.print(_text(f"{name}: {description}", "dim"))
     for note in info.notes:
         console.print(_text(note, "dim"))
+    if verdicts:
+        console.print(
+            _text(f"Simulations within ±{info.margin:g} points of the real accuracy", "bold"),
+            _text(f"({provenance(info)})"),
+        )
+        table = Table(
+            "system", "match", "differ", "too little data", box=box.HORIZONTALS, show_lines=True
+        )
+        for row in verdicts:
+            table.add_row(*map(_text, row))
+        console.print(table)
 
 
 def _columns_that_fit(accuracies: AccuracyTable, console: Console) -> list[list[int]]:

@@ -9,6 +9,7 @@ from typing import Any
 
 from lombard.acoustics.levels import Level
 from lombard.acoustics.room.synthesis import MOST_RESPONSES
+from lombard.analysis.summary import AVERAGE, UNADAPTED
 from lombard.corpora.corpus import Style, Utterance
 from lombard.errors import InputError, require_between
 from lombard.units import Decibels
@@ -24,12 +25,13 @@ class Selection:
 
     style: Style | None = None
     channel: str | None = None
+    speaker: str | None = None
     task: str | None = None
-    place: str | None = None  # Unlike the other two, it may match a part of the label.
+    place: str | None = None  # Unlike the others, it may match a part of the label.
     noise_level: Decibels | None = None
 
     def __post_init__(self) -> None:
-        for pattern in (self.channel, self.task, self.place):
+        for pattern in (self.channel, self.speaker, self.task, self.place):
             try:
                 re.compile(pattern or "")
             except re.error as error:
@@ -41,6 +43,7 @@ class Selection:
     def admits(self, utterance: Utterance) -> bool:
         labels = (
             (re.fullmatch, self.channel, utterance.channel),
+            (re.fullmatch, self.speaker, utterance.speaker),
             (re.fullmatch, self.task, utterance.task),
             (re.search, self.place, utterance.place),
         )
@@ -70,13 +73,15 @@ class Per(Enum):
 class RoomChoice:
     source: Any = None  # Files or `corpus`; by default the setting `rooms`, or `test_rooms`.
     recorded_with: Selection = field(default_factory=Selection)
-    taps: int | None = None  # Of responses identified from the corpus; by default a second's.
+    taps: int | None = None  # By default, a file's own; of the corpus's, a second's.
     synthetic: int = 0  # Use this many imitations in place of the responses themselves.
     per: Per = Per.utterance
     device: Any = None  # A response whose colour is taken out of each: a file, or `corpus`.
     device_recorded_with: Selection = field(default_factory=Selection)
 
     def __post_init__(self) -> None:
+        if self.taps is not None:
+            require_between("rooms.taps", self.taps, 1, 1e7)
         require_between("rooms.synthetic", self.synthetic, 0, MOST_RESPONSES)
 
 
@@ -85,6 +90,7 @@ class NoiseChoice:
     # Files, `speech_shaped`, `corpus` or `session`; by default `noise`, or `test_noise`.
     source: Any = None
     recorded_with: Selection = field(default_factory=Selection)
+    of_tests: bool = False  # Training hears the other half of what the test side recorded.
     snr: Any = None  # The mean in dB(A); or recordings, or `corpus`, to fit mean and spread to.
     spread: Decibels = 0.0
     level: Decibels | None = None  # In place of `snr`: the sound pressure, in dB(A).
@@ -92,13 +98,15 @@ class NoiseChoice:
     def __post_init__(self) -> None:
         if (self.snr is None) == (self.level is None):
             raise InputError("A condition's noise needs an `snr` or a `level`. Give one of them.")
+        if isinstance(self.snr, bool) or self.snr in ("", []):
+            raise InputError(f"`snr` is {self.snr!r}. Give decibels, or recordings to match.")
         if self.level is not None:
             require_between("noise.level", self.level, 0, 140)
 
 
 @dataclass
 class Condition(Selection):
-    level: Level = Level.normalised
+    level: Level | None = None  # By default `normalised` under `snrs`, and otherwise `recorded`.
     # Give each utterance the power of the same speaker's same sentence among these.
     power_of: Selection | None = None
     rooms: RoomChoice | None = None
@@ -107,7 +115,7 @@ class Condition(Selection):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.mix and (self.given() or self.rooms or self.noise or self.power_of):
+        if self.mix and (self.given() or self.level or self.rooms or self.noise or self.power_of):
             raise InputError(
                 "A `mix` takes all else from its parts. Move the other settings there."
             )
@@ -122,6 +130,8 @@ class Condition(Selection):
 def check_conditions(conditions: Mapping[str, Condition]) -> None:
     for name, condition in conditions.items():
         require_plain_name(name)
+        if name in (UNADAPTED, AVERAGE):
+            raise InputError(f"Results use `{name}` for something else. Rename that condition.")
         for part in condition.mix:
             if part not in conditions or conditions[part].mix:
                 raise InputError(
@@ -170,3 +180,6 @@ class Surroundings:
     test_rooms: Any = None  # By default, `rooms`.
     calibration: Calibration = field(default_factory=Calibration)
     seed: int = 0
+
+    def __post_init__(self) -> None:
+        require_between("seed", self.seed, 0, 2**31)

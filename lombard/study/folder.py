@@ -13,8 +13,10 @@ from lombard.corpora.files import absolute
 from lombard.corpora.loading import load_batch
 from lombard.errors import InputError
 from lombard.files import atomic_write
+from lombard.report.acoustics import ACOUSTICS_FILE
 from lombard.report.board import log_curves, log_example
 from lombard.report.build import REPORT_FILE, SUMMARY_FILE
+from lombard.report.comparison import COMPARISONS_FILE
 from lombard.report.run import (
     RESULTS_FILE,
     RUN_FILE,
@@ -23,14 +25,25 @@ from lombard.report.run import (
     read_results,
     write_results,
 )
+from lombard.report.spreadsheet import write_csv
 from lombard.report.wording import snr_label
-from lombard.study.outcome import gather
+from lombard.study.outcome import gather, gather_acoustics
 from lombard.study.study import Study, System
 from lombard.training.saving import PARAMETERS_FILE, read_record, write_description
 
 CONFIG_FILE, MODELS, EARLIER = "config.yaml", "models", "earlier"
 # The run's own file comes last: while it is there, an interrupted move is taken up again.
-_OUTPUTS = (RESULTS_FILE, SUMMARY_FILE, REPORT_FILE, CONFIG_FILE, MODELS, "tensorboard", RUN_FILE)
+_OUTPUTS = (
+    RESULTS_FILE,
+    ACOUSTICS_FILE,
+    COMPARISONS_FILE,
+    SUMMARY_FILE,
+    REPORT_FILE,
+    CONFIG_FILE,
+    MODELS,
+    "tensorboard",
+    RUN_FILE,
+)
 
 
 def run_folder(study: Study, one_of_many: bool = False) -> Path:
@@ -111,12 +124,14 @@ def write_finished(folder: Path, study: Study, command: str) -> RunInfo | None:
         return None
     info, results = gather(study, finished, command)
     write_results(folder, results)
+    if len(acoustics := gather_acoustics(study, finished)):
+        write_csv(folder / ACOUSTICS_FILE, acoustics)
     info.write(folder)
     settings, task = study.settings, study.tasks[0]
     for system in finished:
         own = folder / MODELS / system.name
         _link(system.path, own / PARAMETERS_FILE)
-        lexicon, weight = study.vocabulary.lexicon, task.grammar_weight
+        lexicon, weight = study.vocabulary.lexicon, settings.grammar_weight
         write_description(own, settings.front_end, lexicon, task.grammar, weight, info.synthetic)
         log_training(folder, study, system)
     _log_examples(folder, finished, info.synthetic)

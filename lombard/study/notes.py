@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from lombard.corpora.corpus import fields_of
 from lombard.errors import name_some
 from lombard.report.run import Published
 from lombard.report.wording import flat_settings
@@ -13,6 +14,7 @@ def design_notes(study: Study) -> list[str]:
     return [
         *dict.fromkeys(task.description for task in study.tasks),
         *_on_tasks(study),
+        *_on_simulation(study),
         *_on_the_split(study),
         *_on_phones(study),
         *_on_the_paper(study),
@@ -29,6 +31,14 @@ def published_figures(study: Study) -> tuple[Published, ...]:
         for test, accuracies in tests.items()
         for snr, accuracy in zip(table.snrs, accuracies, strict=True)
     )
+
+
+def _on_simulation(study: Study) -> Iterator[str]:
+    if count := sum("simulation" in fields_of(cut) for cut in study.corpus.cuts):
+        yield (
+            f"{count:,} recordings of the corpus were made by `lombard simulate`. They already "
+            "hold simulated rooms or noise, even where this report says clean or as recorded."
+        )
 
 
 def _on_tasks(study: Study) -> Iterator[str]:
@@ -57,7 +67,7 @@ def _on_phones(study: Study) -> Iterator[str]:
         spoken = {word for each in system.utterances for word in each.words}
         trained = {phone for word in spoken for way in lexicon[word] for phone in way}
         for word in {w for t in system.trials for each in t.utterances for w in each.words}:
-            if not any(trained.issuperset(way) for way in lexicon[word]):
+            if word in lexicon and not any(trained.issuperset(way) for way in lexicon[word]):
                 handicapped.add(word)
                 untrained |= set(lexicon[word][0]) - trained
     if handicapped:

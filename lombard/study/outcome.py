@@ -11,7 +11,9 @@ import torch
 
 from lombard import __version__
 from lombard.analysis.scoring import score
+from lombard.analysis.summary import UNADAPTED
 from lombard.errors import name_some
+from lombard.report.acoustics import ACOUSTIC_COLUMNS
 from lombard.report.run import RESULT_COLUMNS, RunInfo
 from lombard.study.notes import design_notes, published_figures
 from lombard.study.study import Study, System
@@ -31,8 +33,17 @@ def gather(study: Study, finished: Sequence[System], command: str) -> tuple[RunI
         left_out |= dict.fromkeys(record["too_short"], "too short for its words: not trained on")
         for trial in system.trials:
             heard = json.loads(trial.path.read_text(encoding="utf-8"))
-            cell = (system.condition, trial.condition, trial.task.name, trial.snr, system.fold)
-            keywords = trial.task.grammar.keyword_positions
+            mllr = UNADAPTED if trial.mllr is None else trial.mllr.condition
+            cell = (
+                system.condition,
+                trial.condition,
+                trial.task.name,
+                trial.grammar_weight,
+                mllr,
+                trial.snr,
+                system.fold,
+            )
+            keywords = trial.task.keyword_positions
             for each in trial.utterances:
                 words, adaptation, found = heard[each.id]
                 texts = (each.speaker, each.id, " ".join(each.words), " ".join(words))
@@ -57,12 +68,17 @@ def gather(study: Study, finished: Sequence[System], command: str) -> tuple[RunI
     info = RunInfo(
         experiment=experiment.name,
         title=experiment.title or experiment.name,
-        corpus=study.settings.corpus.name.name,
+        corpus=" and ".join(
+            c.name.name for c in (study.settings.corpus, study.settings.test_corpus) if c
+        ),
         synthetic=synthetic,
         measure=" or ".join(dict.fromkeys(task.measure for task in study.tasks)),
         by_snr=experiment.by_snr,
         conditions=study.descriptions,
         tasks=tuple(task.name for task in study.tasks),
+        grammar_weight=study.settings.grammar_weight,
+        simulations=experiment.simulations,
+        margin=experiment.margin,
         command=command,
         fingerprint=study.fingerprint,
         settings=settings,
@@ -75,6 +91,19 @@ def gather(study: Study, finished: Sequence[System], command: str) -> tuple[RunI
         finished_systems=tuple(system.name for system in finished),
     )
     return info, pd.DataFrame(rows, columns=list(RESULT_COLUMNS))
+
+
+def gather_acoustics(study: Study, finished: Sequence[System]) -> pd.DataFrame:
+    rows = []
+    for survey in (each for system in finished for each in system.surveys):
+        measured = json.loads(survey.path.read_text(encoding="utf-8"))
+        for each in survey.utterances:
+            task = next(task.name for task in study.tasks if task.covers(each))
+            rows += [
+                (survey.condition, task, each.speaker, each.id, *r)
+                for r in measured.get(each.id, ())
+            ]
+    return pd.DataFrame(rows, columns=list(ACOUSTIC_COLUMNS))
 
 
 def _versions(study: Study) -> dict[str, str]:

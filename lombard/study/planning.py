@@ -2,24 +2,29 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import torch
 
+from lombard.acoustics.levels import Level
 from lombard.acoustics.noise import Partition
-from lombard.corpora.corpus import Corpus
+from lombard.corpora.corpus import Corpus, Utterance
 from lombard.corpora.files import absolute
+from lombard.corpora.joining import join_corpora
 from lombard.corpora.sources import prepare_corpus
 from lombard.corpora.splits import assign_folds, check_split
-from lombard.errors import InputError
+from lombard.errors import InputError, require_between
 from lombard.models.vocabulary import Vocabulary
 from lombard.study.extraction import Extraction
 from lombard.study.keys import key_of
-from lombard.study.scenes import Part, SceneBuilder, members_of
+from lombard.study.scenes import Part, SceneBuilder, describe, members_of
+from lombard.study.selection import spread_out
 from lombard.study.settings import Accelerator, Settings
-from lombard.study.study import Study, System, Trial
-from lombard.study.task import Task, make_tasks
+from lombard.study.study import Mllr, Study, Survey, System, Trial
+from lombard.study.task import Task, make_tasks, segment_japanese
 from lombard.training.options import Start
+from lombard.training.recogniser import least_weight
 from lombard.units import Decibels
 
 _NEVER_TESTED = -1
@@ -29,15 +34,26 @@ def plan_study(settings: Settings) -> Study:
     """Read and check the corpus, and list the systems with their tests. Nothing is trained."""
     device_type, experiment = _device_type(settings), settings.experiment
     cache, rate = absolute(settings.cache_dir), settings.front_end.sampling_rate
-    corpus = prepare_corpus(
-        settings.corpus, cache / "demo", settings.encoding, rate, experiment.demo
+    read = partial(
+        prepare_corpus, demo_root=cache / "demo", encoding=settings.encoding, sampling_rate=rate
     )
+    corpus = read(settings.corpus, demo_form=experiment.demo)
+    if settings.test_corpus is not None:
+        corpus = join_corpora(corpus, read(settings.test_corpus))
+    corpus = segment_japanese(settings, corpus)
     folds, fold_of = _folds(settings, corpus)
     sides = {
         side: [each for each in corpus.utterances if _is_on(side, fold_of[each.id], folds)]
         for side in Partition
     }
-    builder = SceneBuilder(experiment.conditions, settings, corpus, sides, rate)
+    builder = SceneBuilder(
+        experiment.conditions,
+        settings,
+        corpus,
+        sides,
+        rate,
+        Level.normalised if experiment.by_snr else Level.recorded,
+    )
     trained, tested = (
         list(dict.fromkeys(u for name in names for u in members_of(builder.dry_parts(name, side))))
         for side, names in experiment.used.items()
@@ -45,6 +61,7 @@ def plan_study(settings: Settings) -> Study:
     vocabulary, tasks = make_tasks(settings, corpus, trained, tested)
     planner = _Planner(settings, vocabulary, tasks, device_type, cache, builder, fold_of)
     systems = tuple(planner.systems(folds or 1))
+    builder.require_all_used()
     if settings.shards > len(systems):
         raise InputError(f"The study has only {len(systems)} systems. Use fewer `shards`.")
     return Study(
@@ -121,24 +138,74 @@ class _Planner:
                         )
                     path = self.cache / "systems" / f"{key}.safetensors"
                     if trials:
-                        yield System(train, snr, fold, training, features, dry, path, trials)
+                        first = train == next(iter(experiment.systems)) and snr in (
+                            None,
+                            settings.snrs[0],
+                        )
+                        surveys = tuple(self._surveys(heard, fold, key)) if first else ()
+                        yield System(
+                            train, snr, fold, training, features, dry, path, trials, surveys
+                        )
 
     def _trials(self, heard: dict[str, Extraction], fold: int, system: str) -> Iterator[Trial]:
+        settings, experiment = self.settings, self.settings.experiment
+        adaptations = [self._mllr(name, fold) for name in experiment.mllr.conditions]
         for condition, features in heard.items():
-            in_fold = [u for u in members_of(features.parts) if self.fold_of[u.id] == fold]
             snr = min(part.snr for part in features.parts)
             for task in self.tasks:
-                if tested := tuple(each for each in in_fold if task.covers(each)):
-                    key = key_of(system, task.key, features.path.name, [u.id for u in tested])
+                tested = tuple(filter(task.covers, self._in_fold(features, fold)))
+                weights = [settings.grammar_weight]
+                if condition in experiment.swept and task.name in experiment.tasks:
+                    weights += experiment.tasks[task.name].other_weights
+                ways: list[tuple[float, Mllr | None, str]] = [
+                    (w, None, "") for w in dict.fromkeys(weights)
+                ]
+                if condition in experiment.mllr.tests:
+                    ways += [(weights[0], *adaptation) for adaptation in adaptations]
+                for weight, mllr, adapted in ways if tested else ():
+                    require_between("grammar_weight", weight, least_weight(task.grammar), 1000)
+                    names = [each.id for each in tested]
+                    key = key_of(system, adapted, task.key, weight, features.path.name, names)
                     path = self.cache / "tests" / f"{key}.json"
-                    yield Trial(condition, snr, task, tested, features, path)
+                    yield Trial(condition, snr, task, weight, mllr, tested, features, path)
+
+    def _mllr(self, condition: str, fold: int) -> tuple[Mllr, str]:
+        """The adaptation and its key. It never holds what the fold tests."""
+        choice, side = self.settings.experiment.mllr, Partition.TRAIN
+        features = self._condition(condition, side, None)
+        dry = self._extraction(self.builder.dry_parts(condition, side), side)
+        usable = [u for u in members_of(features.parts) if self.fold_of[u.id] != fold]
+        chosen = tuple(
+            spread_out(sorted(usable, key=lambda u: (u.speaker, u.id)), choice.utterances)
+        )
+        key = key_of(
+            features.path.name, dry.path.name, choice.classes, [(u.id, u.words) for u in chosen]
+        )
+        return Mllr(condition, chosen, features, dry), key
+
+    def _surveys(self, heard: dict[str, Extraction], fold: int, system: str) -> Iterator[Survey]:
+        """Of the utterances of any task whose words can all be pronounced."""
+        choice, lexicon = self.settings.experiment.voices, self.vocabulary.lexicon
+        for condition in choice.conditions:
+            if (features := heard.get(condition)) is not None:
+                own = tuple(
+                    each
+                    for each in self._in_fold(features, fold)
+                    if lexicon.keys() >= set(each.words) and any(t.covers(each) for t in self.tasks)
+                )
+                said = [(each.id, each.words, each.gender) for each in own]
+                key = key_of(system, "voices", features.path.name, choice.vowels, said)
+                yield Survey(condition, own, features, self.cache / "tests" / f"{key}.json")
+
+    def _in_fold(self, features: Extraction, fold: int) -> list[Utterance]:
+        return [each for each in members_of(features.parts) if self.fold_of[each.id] == fold]
 
     def _condition(self, name: str, side: Partition, snr: Decibels | None) -> Extraction:
         """With no SNR, in the condition's own scenes."""
         if (name, side, snr) not in self.heard:
             if snr is None:
                 parts = self.builder.parts(name, side)
-                self.descriptions[f"{side.value} {name}"] = self.builder.describe(name, parts)
+                self.descriptions[f"{side.value} {name}"] = describe(parts)
             else:
                 parts = self.builder.parts_at(name, side, snr)
             self.heard[name, side, snr] = self._extraction(parts, side)

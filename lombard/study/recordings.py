@@ -9,7 +9,7 @@ from lombard.acoustics.audio import audio_info, read_audio
 from lombard.acoustics.noise import Noise, Partition, RecordedNoise, SpeechShapedNoise
 from lombard.acoustics.room.identification import identify_files
 from lombard.acoustics.room.inverse import compensate
-from lombard.acoustics.room.response import Response
+from lombard.acoustics.room.response import LEAD, Response
 from lombard.acoustics.room.synthesis import extract_parameters, synthesise_responses
 from lombard.acoustics.rooms import Rooms, read_rooms
 from lombard.acoustics.snr import SnrStatistics, estimate_files, estimate_snr
@@ -27,7 +27,7 @@ from lombard.study.conditions import (
     Selection,
     Surroundings,
 )
-from lombard.study.selection import select
+from lombard.study.selection import select, spread_out
 from lombard.units import Decibels
 
 _MOST_ESTIMATES = 500
@@ -53,6 +53,7 @@ class Recordings:
             sampling_rate,
         )
         self._made: dict[str, Any] = {}
+        self._used: set[str] = set()
 
     def rooms(self, choice: RoomChoice, side: Partition) -> tuple[Rooms, str]:
         source = choice.source or self._default("rooms", side)
@@ -134,14 +135,24 @@ class Recordings:
             )
         return value
 
+    def require_all_used(self) -> None:
+        for name in sorted({"noise", "rooms", "test_noise", "test_rooms"} - self._used):
+            if getattr(self._given, name) not in (None, SPEECH_SHAPED, CORPUS, SESSION):
+                raise InputError(
+                    f"`{name}` is given, but no condition uses it. Remove it, or choose conditions "
+                    "that do, as `tests=simulated` does for tests."
+                )
+
     def _once(self, key: object, make: Callable[[], Any]) -> Any:
         if (name := repr(key)) not in self._made:
             self._made[name] = make()
         return self._made[name]
 
     def _default(self, name: str, side: Partition) -> Any:
-        own = getattr(self._given, f"test_{name}") if side is Partition.TEST else None
-        return own or getattr(self._given, name)
+        if side is Partition.TEST and getattr(self._given, f"test_{name}"):
+            name = f"test_{name}"
+        self._used.add(name)
+        return getattr(self._given, name)
 
     def _speech_shaped(self) -> Noise:
         """Shaped by the plain speech, so that every condition and experiment has the same noise."""
@@ -155,7 +166,7 @@ class Recordings:
             waveform = load_waveform(self._corpus.cuts_by_id[each.id], self._rate)
             return estimate_snr(waveform, self._rate, each.id)
 
-        return _most_of(try_each(estimate, _spread_out(like, _MOST_ESTIMATES)), "SNRs estimated")
+        return _most_of(try_each(estimate, spread_out(like, _MOST_ESTIMATES)), "SNRs estimated")
 
     def _rooms(self, source: Any, choice: RoomChoice, side: Partition) -> tuple[Rooms, str]:
         responses = self._responses(
@@ -183,7 +194,8 @@ class Recordings:
         self, source: Any, recorded_with: Selection, side: Partition, taps: int | None, most: int
     ) -> list[Response]:
         if source != CORPUS:
-            return read_rooms(_paths(source))
+            responses = read_rooms(_paths(source))
+            return responses if taps is None else [_first(taps, r, self._rate) for r in responses]
         lenders = select(
             recorded_with, self._sides[side], "To find the corpus's rooms, a condition"
         )
@@ -202,11 +214,11 @@ class Recordings:
             return found[0].response
 
         return _most_of(
-            try_each(identify, _spread_out(pairs, most or len(pairs))), "rooms identified"
+            try_each(identify, spread_out(pairs, most or len(pairs))), "rooms identified"
         )
 
     def _imitations(self, responses: list[Response], count: int, side: Partition) -> list[Response]:
-        models, made = _spread_out(responses, count), []
+        models, made = spread_out(responses, count), []
         for number, model in enumerate(models):
             seed = (2 * self._given.seed + (side is Partition.TEST)) * count + number
             own = len(range(number, count, len(models)))
@@ -216,17 +228,18 @@ class Recordings:
         return made
 
 
+def _first(taps: int, response: Response, rate: int) -> Response:
+    resampled = response.at_rate(rate)
+    start = max(resampled.direct_path - round(LEAD * rate), 0)
+    return Response(resampled.samples[start : start + taps], rate, response.name)
+
+
 def _paths(source: Any) -> list[str]:
     return [str(each) for each in (source if isinstance(source, list | tuple) else [source])]
 
 
 def _names(paths: Sequence[str]) -> str:
     return name_some(("/".join(Path(path).parts[-2:]) for path in paths), 3)
-
-
-def _spread_out(items: Sequence[Any], most: int) -> list[Any]:
-    count = min(most, len(items))
-    return [items[index * len(items) // count] for index in range(count)]
 
 
 def _most_of(results: list[Any], what: str) -> list[Any]:

@@ -9,7 +9,7 @@ from rich.progress import Progress
 from rich.text import Text
 
 from lombard.errors import InputError
-from lombard.report.build import REPORT_FILE, write_report
+from lombard.report.build import REPORT_FILE, read_verdicts, write_report
 from lombard.report.terminal import print_summary
 from lombard.report.wording import printable, speech_label
 from lombard.study.estimate import print_estimate
@@ -52,7 +52,7 @@ def run_study(
             "and have space. Finished systems are kept."
         ) from error
     if info is not None and summary is not None:
-        print_summary(info, summary, console)
+        print_summary(info, summary, console, read_verdicts(folder))
     console.print(Text(printable(f"Report: {folder / REPORT_FILE}")), soft_wrap=True)
     return folder
 

@@ -17,8 +17,8 @@ from lombard.acoustics.rooms import Rooms
 from lombard.acoustics.scene import MatchedSnr, Mixture, Scene
 from lombard.corpora.corpus import Corpus, Utterance
 from lombard.corpora.loading import load_batch
-from lombard.errors import InputError
-from lombard.study.conditions import Condition, Per, RoomChoice, Selection, Surroundings, parts_of
+from lombard.errors import InputError, name_some
+from lombard.study.conditions import Condition, Per, RoomChoice, Selection, Surroundings
 from lombard.study.recordings import Recordings
 from lombard.study.selection import paired_levels, share_out
 from lombard.units import Decibels
@@ -54,6 +54,13 @@ def members_of(parts: Iterable[Part]) -> list[Utterance]:
     return [each for part in parts for each in part.utterances]
 
 
+def describe(parts: Sequence[Part]) -> str:
+    if len(parts) == 1:
+        return parts[0].description
+    total = len(members_of(parts))
+    return " ".join(f"{len(part.utterances) / total:.0%}: {part.description}" for part in parts)
+
+
 class SceneBuilder:
     """`sides` holds the utterances that may be trained on, and those that may be tested."""
 
@@ -64,7 +71,9 @@ class SceneBuilder:
         corpus: Corpus,
         sides: dict[Partition, list[Utterance]],
         sampling_rate: int,
+        default_level: Level = Level.recorded,
     ) -> None:
+        self._default_level = default_level
         self._conditions, self._given, self._corpus, self._sides = (
             conditions,
             surroundings,
@@ -92,22 +101,23 @@ class SceneBuilder:
             self._part(
                 name,
                 members,
-                Scene(self._conditions[name].level, rooms, noise, snr, given.seed),
+                Scene(self._level(name), rooms, noise, snr, given.seed),
                 snr,
             )
         ]
 
     def dry_parts(self, name: str, side: Partition) -> list[Part]:
         return [
-            self._part(part, own, Scene(self._conditions[part].level), math.inf)
+            self._part(part, own, Scene(self._level(part)), math.inf)
             for part, own in self.members(name, side).items()
         ]
 
-    def describe(self, name: str, parts: Sequence[Part]) -> str:
-        if len(parts) == 1:
-            return parts[0].description
-        shares = dict(parts_of(self._conditions, name))
-        return " ".join(f"{shares[part.name]:.0%}: {part.description}" for part in parts)
+    def require_all_used(self) -> None:
+        """Refuse a recording that the user gave and no condition hears."""
+        self._recordings.require_all_used()
+
+    def _level(self, name: str) -> Level:
+        return self._conditions[name].level or self._default_level
 
     def _part(
         self,
@@ -122,7 +132,12 @@ class SceneBuilder:
 
     def _own_part(self, name: str, members: list[Utterance], side: Partition) -> Part:
         condition, steps = self._conditions[name], []
-        level: Level | dict[str, float] = condition.level
+        if condition.channel is None and len(channels := {u.channel for u in members}) > 1:
+            raise InputError(
+                f"`{name}` would pool the channels {name_some(sorted(map(str, channels)))}. Choose "
+                "one with `--channel` or `site.close`; `.*` takes them all."
+            )
+        level: Level | dict[str, float] = self._level(name)
         rooms: Rooms | None = None
         noise: Noise | None = None
         keys, snr, mean = None, math.inf, math.inf
@@ -136,7 +151,10 @@ class SceneBuilder:
             steps.append(f"the power of the same sentence with {condition.power_of}")
         if (choice := condition.noise) is not None:
             noise, phrase = self._recordings.noise(
-                choice.source, choice.recorded_with, side, members
+                choice.source,
+                choice.recorded_with,
+                Partition.TEST if choice.of_tests else side,
+                members,
             )
             if choice.level is None:
                 target, origin = self._recordings.statistics(choice, side)

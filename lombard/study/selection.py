@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,9 @@ from lombard.corpora.corpus import Utterance
 from lombard.corpora.problems import refuse
 from lombard.errors import InputError, name_some
 from lombard.study.conditions import Condition, Selection, parts_of
+
+# A take that one microphone missed goes to the first part that has it.
+_LEAST_COMMON = 0.9
 
 
 def select(selection: Selection, candidates: Sequence[Utterance], purpose: str) -> list[Utterance]:
@@ -39,9 +43,17 @@ def share_out(
     own = {p: select(conditions[p], candidates, f"To {use} on, `{p}`") for p in shares}
     if len(own) == 1:
         return own
-    takes = sorted({_take(each) for members in own.values() for each in members})
-    places = (ranks(takes, f"mix {seed}") + 0.5) / len(takes)
-    turns = dict(zip(takes, np.searchsorted(np.cumsum(list(shares.values())), places), strict=True))
+    takes = [{_take(each) for each in members} for members in own.values()]
+    common, turns = sorted(set.intersection(*takes)), dict[str, int]()
+    for turn, admitted in enumerate(takes):
+        turns = dict.fromkeys(admitted, turn) | turns
+    if len(common) < _LEAST_COMMON * len(turns):
+        raise InputError(
+            f"The parts of the mix `{name}` share only {len(common)} of their {len(turns)} takes, "
+            "so its weights cannot hold. Select the same speech in each, on any of its channels."
+        )
+    places = (ranks(common, f"mix {seed}") + 0.5) / len(common)
+    turns |= zip(common, np.searchsorted(np.cumsum(list(shares.values())), places), strict=True)
     parts = {
         part: [each for each in members if turns[_take(each)] == turn]
         for turn, (part, members) in enumerate(own.items())
@@ -80,3 +92,9 @@ def paired_levels(
         "Give the recordings of one sentence one `speaker` and one `pair`, or leave them all out.",
     )
     return {member: twin.rms for member, (twin,) in own.items() if twin.rms is not None}
+
+
+def spread_out(items: Sequence[Any], most: int) -> list[Any]:
+    """At most `most` of them, evenly spaced."""
+    count = min(most, len(items))
+    return [items[index * len(items) // count] for index in range(count)]

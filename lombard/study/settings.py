@@ -12,6 +12,7 @@ from lombard.corpora.sources import CorpusName, CorpusSource
 from lombard.errors import InputError, require_between
 from lombard.features.front_end import FrontEnd
 from lombard.files import DEFAULT_ENCODING
+from lombard.models.beam_search import BeamOptions
 from lombard.search.decode import Search
 from lombard.study.conditions import (
     SPEECH_SHAPED,
@@ -21,7 +22,7 @@ from lombard.study.conditions import (
     require_plain_name,
 )
 from lombard.training.data import OVERHEAD_BYTES
-from lombard.training.options import ModelOptions
+from lombard.training.options import ModelKind, ModelOptions
 from lombard.training.recipe import DEFAULT_MEMORY_GB
 from lombard.training.recogniser import GRAMMAR_WEIGHT
 
@@ -44,6 +45,34 @@ class Parallel(Enum):
 class TaskChoice:
     items: str | None = None  # The `task` of its utterances, as a regular expression.
     grammar: str = AUTO
+    # Besides `grammar_weight`, for the unadapted tests of `Experiment.swept`.
+    other_weights: list[float] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        for weight in self.other_weights:
+            require_between("other_weights", weight, 0.1, 1000)
+
+
+@dataclass
+class MllrChoice:
+    """Each system is also adapted on each of `conditions`, and then tested on `tests`."""
+
+    conditions: list[str] = field(default_factory=list)
+    tests: list[str] = field(default_factory=list)
+    classes: int = 4
+    utterances: int = 475  # At most, spread over the training speakers.
+
+    def __post_init__(self) -> None:
+        require_between("experiment.mllr.classes", self.classes, 1, 256)
+        require_between("experiment.mllr.utterances", self.utterances, 1, 20_000)
+
+
+@dataclass
+class VoiceChoice:
+    """The recorded conditions whose power and formants are measured."""
+
+    conditions: list[str] = field(default_factory=list)
+    vowels: list[str] = field(default_factory=lambda: list("aiueo"))  # A final colon is ignored.
 
 
 @dataclass
@@ -69,24 +98,46 @@ class Experiment:
     conditions: dict[str, Condition] = field(default_factory=dict)
     systems: dict[str, list[str]] = field(default_factory=dict)
     tasks: dict[str, TaskChoice] = field(default_factory=dict)
+    mllr: MllrChoice = field(default_factory=MllrChoice)
+    voices: VoiceChoice = field(default_factory=VoiceChoice)
+    # For each real test, the tests that simulate it; and the points by which they may differ.
+    simulations: dict[str, list[str]] = field(default_factory=dict)
+    margin: float = 5.0
+    swept: list[str] = field(default_factory=list)
     demo: DemoForm = DemoForm.grid  # The form that the demo corpus takes.
     published: PublishedTable = field(default_factory=PublishedTable)
 
     def __post_init__(self) -> None:
         require_plain_name(self.name)
         check_conditions(self.conditions)
-        for train, tests in self.systems.items():
-            if unknown := sorted({train, *tests} - set(self.conditions)):
-                raise InputError(
-                    f"`experiment.systems` names {', '.join(unknown)}, but the conditions are "
-                    f"{', '.join(self.conditions)}. Define it in `experiment.conditions`."
-                )
+        require_between("experiment.margin", self.margin, 0.01, 100)
+        named = {name for names in self.used.values() for name in names}
+        if unknown := sorted(named - set(self.conditions)):
+            raise InputError(
+                f"The experiment names {', '.join(unknown)}, but the conditions are "
+                f"{', '.join(self.conditions)}. Define it in `experiment.conditions`."
+            )
+        compared = {name for real, own in self.simulations.items() for name in (real, *own)}
+        further = compared | {*self.mllr.tests, *self.swept, *self.voices.conditions}
+        if untested := sorted(further - set(self.used[Partition.TEST])):
+            raise InputError(f"No system is tested on {', '.join(untested)}. Add it to `systems`.")
+        if simulated := [n for n in self.voices.conditions if self.conditions[n].has_scene]:
+            raise InputError(
+                f"Voices are measured as recorded, and {simulated[0]} is not. Remove it."
+            )
+        if self.by_snr and (self.simulations or self.mllr.conditions):
+            raise InputError(
+                "MLLR and `simulations` need conditions with their own scenes. Add one."
+            )
 
     @property
     def used(self) -> dict[Partition, list[str]]:
-        """The conditions that are trained on, and those that are tested on."""
+        """The conditions that are trained or adapted on, and those that are tested on."""
         tests = dict.fromkeys(test for tests in self.systems.values() for test in tests)
-        return {Partition.TRAIN: list(self.systems), Partition.TEST: list(tests)}
+        return {
+            Partition.TRAIN: [*self.systems, *self.mllr.conditions],
+            Partition.TEST: list(tests),
+        }
 
     @property
     def by_snr(self) -> bool:
@@ -110,13 +161,16 @@ class Hardware:
 class Settings(Surroundings):
     experiment: Experiment = field(default_factory=Experiment)
     corpus: CorpusSource = field(default_factory=CorpusSource)
+    test_corpus: CorpusSource | None = None  # If given, `corpus` is only trained on.
     front_end: FrontEnd = field(default_factory=FrontEnd)
     model: ModelOptions = field(default_factory=ModelOptions)
     snrs: list[float] = field(default_factory=lambda: [math.inf])
     site: dict[str, Any] = field(default_factory=dict)  # What an experiment's conditions refer to.
     lexicon: str = AUTO
     grammar: str = AUTO
+    language_model: str | None = None  # An ARPA file, or a .txt file to build a trigram from.
     grammar_weight: float = GRAMMAR_WEIGHT
+    beam: BeamOptions = field(default_factory=BeamOptions)
     encoding: str = DEFAULT_ENCODING  # Of the user's text files.
     folds: int | None = None  # Without it: the corpus's split, or else `default_folds`.
     default_folds: int = 5
@@ -159,8 +213,18 @@ class Settings(Surroundings):
             )
         if self.folds is not None and self.corpus.test_list is not None:
             raise InputError("`folds` and `corpus.test_list` both say what to test. Give only one.")
+        if self.folds is not None and self.test_corpus is not None:
+            raise InputError("`folds` and `test_corpus` both say what to test. Give only one.")
+        if self.test_corpus is not None and self.test_corpus.name is CorpusName.demo:
+            raise InputError("Say what the test corpus is, as in test_corpus=table.")
+        adaptable = self.model.kind is not ModelKind.discrete and not self.model.transforms
+        if self.experiment.mllr.conditions and not adaptable:
+            raise InputError(
+                "MLLR adapts Gaussians that have no other transform. Use model=gmm with "
+                "model.transforms=false, or remove it with experiment.mllr.conditions=[]."
+            )
         require_between("grammar_weight", self.grammar_weight, 0, 1000)
-        require_between("seed", self.seed, 0, 2**31)
+        super().__post_init__()
         require_between("memory_gb", self.memory_gb, _LEAST_MEMORY_GB, 1e5)
         require_between("shards", self.shards, 1, 1e5)
         require_between("shard", self.shard, 0, self.shards - 1)

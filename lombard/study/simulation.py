@@ -15,7 +15,7 @@ from lombard.corpora.clips import Clip, make_corpus, make_cut
 from lombard.corpora.corpus import CUTS_FILE, LEFT_OUT_FILE, Corpus, Utterance, fields_of
 from lombard.corpora.files import absolute
 from lombard.corpora.kaldi_export import KALDI_FILES, write_kaldi_directory
-from lombard.errors import InputError, name_some
+from lombard.errors import InputError, name_some, require_between
 from lombard.files import refuse_to_replace
 from lombard.report.spreadsheet import write_csv
 from lombard.study.conditions import Condition, Surroundings, check_conditions, parts_of
@@ -54,6 +54,8 @@ def simulate_corpus(
     """
     check_conditions(conditions)
     out = absolute(out)
+    if sampling_rate is not None:
+        require_between("rate", sampling_rate, 4000, 192_000)
     rate = sampling_rate or Counter(cut.sampling_rate for cut in corpus.cuts).most_common(1)[0][0]
     sides = {
         side: [u for u in corpus.utterances if (u.split or Partition.TRAIN) is side]
@@ -63,6 +65,7 @@ def simulate_corpus(
     own = [conditions[part] for part, _ in parts_of(conditions, name)]
     used = [s for s in Partition if any(c.admits(u) for c in own for u in sides[s])]
     parts = [(side, p) for side in used or [Partition.TRAIN] for p in builder.parts(name, side)]
+    builder.require_all_used()
     _check_targets(corpus, [u for _, part in parts for u in part.utterances], out, kaldi, overwrite)
 
     def mixtures() -> Iterator[tuple[Part, str, torch.Tensor, dict[str, str | float]]]:
@@ -111,6 +114,8 @@ def _check_targets(
     if kaldi and (silent := [each.id for each in utterances if not each.words]):
         raise InputError(f"Kaldi needs the words of {name_some(silent)}. Give a table with `text`.")
     listings = [out / name for name in (CUTS_FILE, LEFT_OUT_FILE, DRAWS_FILE, *KALDI_FILES)]
+    if not (out / DRAWS_FILE).exists() and (other := [path for path in listings if path.exists()]):
+        raise InputError(f"{other[0]} describes another corpus. Choose another folder.")
     refuse_to_replace([*listings, *audio], overwrite)
 
 

@@ -17,12 +17,34 @@ from lombard.units import Decibels
 
 
 @dataclass(frozen=True, eq=False)
+class Mllr:
+    """Training speech in a condition, to which a system is adapted."""
+
+    condition: str
+    utterances: tuple[Utterance, ...]
+    features: Extraction
+    dry: Extraction
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """Test speech whose voices are measured. `path` will hold the measurements."""
+
+    condition: str
+    utterances: tuple[Utterance, ...]
+    features: Extraction
+    path: Path
+
+
+@dataclass(frozen=True, eq=False)
 class Trial:
     """One system's test in one condition. `path` will hold what it heard."""
 
     condition: str
     snr: Decibels
     task: Task
+    grammar_weight: float
+    mllr: Mllr | None
     utterances: tuple[Utterance, ...]
     features: Extraction
     path: Path
@@ -40,23 +62,32 @@ class System:
     dry: Extraction
     path: Path
     trials: tuple[Trial, ...]
+    surveys: tuple[Survey, ...]
 
     @property
     def name(self) -> str:
         snr = "" if self.snr is None else f"_{snr_label(self.snr).replace(' ', '')}"
         return f"{self.condition}{snr}_fold{self.fold}"
 
+    @property
+    def results(self) -> list[Path]:
+        return [*(each.path for each in self.trials), *(each.path for each in self.surveys)]
+
     def is_trained(self) -> bool:
         return self.path.is_file()
 
     def is_done(self) -> bool:
-        return self.is_trained() and all(trial.path.is_file() for trial in self.trials)
+        return self.is_trained() and all(path.is_file() for path in self.results)
 
     def needs(self) -> Iterator[Extraction]:
         """The features that the work still to be done will read."""
         if not self.is_trained():
             yield from (self.dry, self.features)
-        yield from (trial.features for trial in self.trials if not trial.path.is_file())
+        for trial in self.trials:
+            if not trial.path.is_file():
+                yield trial.features
+                yield from (trial.mllr.dry, trial.mllr.features) if trial.mllr else ()
+        yield from (survey.features for survey in self.surveys if not survey.path.is_file())
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +115,14 @@ class Study:
             self.corpus.synthetic,
             [(each.id, each.speaker, each.words) for each in self.corpus.utterances],
             [
-                (system.name, [(t.condition, t.task.name, t.path.name) for t in system.trials])
+                (
+                    system.name,
+                    [
+                        (t.condition, t.task.name, t.mllr and t.mllr.condition, t.path.name)
+                        for t in system.trials
+                    ],
+                    [each.path.name for each in system.surveys],
+                )
                 for system in self.all_systems
             ],
         )

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from statistics import median
 
-from lombard.corpora.corpus import Corpus, Utterance
+from lombard.corpora.corpus import Corpus, Utterance, with_text
 from lombard.corpora.files import absolute
 from lombard.corpora.problems import refuse
 from lombard.errors import InputError, name_some
+from lombard.language import japanese
 from lombard.language.grammar import (
     Grammar,
     command_grammar,
@@ -18,6 +20,8 @@ from lombard.language.grammar import (
 )
 from lombard.language.grid import grid_grammar
 from lombard.language.lexicon import load_lexicon
+from lombard.language.ngram_files import load_ngrams
+from lombard.models.beam_search import Dictation
 from lombard.models.phone_graph import phone_graph
 from lombard.models.vocabulary import Vocabulary
 from lombard.study.conditions import Selection
@@ -25,21 +29,22 @@ from lombard.study.keys import key_of
 from lombard.study.settings import AUTO, Settings, TaskChoice
 from lombard.training.options import ModelKind
 
-ONLY_TASK = "all"
+ONLY_TASK, NGRAM = "all", "ngram"
 _GRAMMARS = {
     "grid": "any Grid sentence",
     "words": "any one word of the test vocabulary",
     "loop": "any sequence of the corpus's words, all equally likely",
     "commands": "any one of the test's sentences",
+    NGRAM: "the `language_model`",
 }
+_MOST_UNITS_IN_A_WORD = 3
 
 
 @dataclass(frozen=True, eq=False)
 class Task:
     name: str
     items: Selection
-    grammar: Grammar
-    grammar_weight: float
+    grammar: Grammar | Dictation
     description: str
 
     def covers(self, utterance: Utterance) -> bool:
@@ -47,11 +52,32 @@ class Task:
 
     @cached_property
     def key(self) -> str:
-        return key_of(self.grammar, self.grammar_weight)
+        own = self.grammar
+        return key_of((own.model.digest, own.beam) if isinstance(own, Dictation) else own)
+
+    @property
+    def keyword_positions(self) -> tuple[int, ...] | None:
+        return None if isinstance(self.grammar, Dictation) else self.grammar.keyword_positions
 
     @property
     def measure(self) -> str:
-        return "keyword accuracy" if self.grammar.keyword_positions else "word accuracy"
+        return "keyword accuracy" if self.keyword_positions else "word accuracy"
+
+
+def segment_japanese(settings: Settings, corpus: Corpus) -> Corpus:
+    """Split Japanese transcripts into words, but for those of a task that takes them whole."""
+    if _lexicon_source(settings, corpus, ()) != japanese.JAPANESE:
+        return corpus
+    split = {each.id: japanese.segment(" ".join(each.words)) for each in corpus.utterances}
+    for choice in _choices(settings, corpus.utterances).values():
+        own = [each for each in corpus.utterances if Selection(task=choice.items).admits(each)]
+        name = choice.grammar
+        if name == AUTO and own and settings.language_model is None:
+            isolated = median(len(split[each.id]) for each in own) <= _MOST_UNITS_IN_A_WORD
+            name = "words" if isolated else name
+        if name not in (AUTO, NGRAM, "loop"):
+            split |= {each.id: each.words for each in own}
+    return corpus.with_cuts(with_text(cut, " ".join(split[cut.id])) for cut in corpus.cuts)
 
 
 def make_tasks(
@@ -60,38 +86,58 @@ def make_tasks(
     """The experiment's tasks that the corpus has speech for; or one, if it labels none."""
     if silent := [each.id for each in dict.fromkeys([*trained, *tested]) if not each.words]:
         raise InputError(f"There are no words in {name_some(silent)}. Transcribe or remove them.")
-    choices = settings.experiment.tasks
-    if not choices or not any(each.task for each in tested):
-        choices = {ONLY_TASK: TaskChoice(None, settings.grammar)}
-    elif settings.grammar != AUTO:
-        raise InputError(
-            f"Each of the tasks {', '.join(choices)} has its own grammar. Set one with "
-            f"experiment.tasks.{next(iter(choices))}.grammar={settings.grammar}."
-        )
-    source = settings.lexicon
-    if source == AUTO:
-        source = str(corpus.lexicon_file or ("grid" if _mostly_grid(tested) else "english"))
+    choices, source = _choices(settings, tested), _lexicon_source(settings, corpus, tested)
     whole_words = settings.model.kind is ModelKind.whole_word
     units = "Whole words" if whole_words else f"Lexicon: `{Path(source).name}`"
     tasks = []
     for name, choice in choices.items():
         items = Selection(task=choice.items)
         if own := [each for each in tested if items.admits(each)]:
-            spoken = {word for u in (*trained, *own) if items.admits(u) for word in u.words}
-            grammar, meaning = _grammar(choice.grammar, own, spoken, settings.encoding)
+            grammar: Grammar | Dictation
+            if choice.grammar == NGRAM or (choice.grammar == AUTO and settings.language_model):
+                grammar, meaning = _dictation(settings, corpus, own, source == japanese.JAPANESE)
+            else:
+                spoken = {word for u in (*trained, *own) if items.admits(u) for word in u.words}
+                grammar, meaning = _grammar(choice.grammar, own, spoken, settings.encoding)
             description = f"{units}. Grammar{f' of {name}' * (len(choices) > 1)}: {meaning}."
-            tasks.append(Task(name, items, grammar, settings.grammar_weight, description))
+            tasks.append(Task(name, items, grammar, description))
     if not tasks:
         raise InputError(
             f"No test utterance has the `task` of any of {', '.join(choices)}, but only "
             f"{name_some(sorted({u.task or '' for u in tested}))}. Set experiment.tasks.NAME.items."
         )
+    if settings.language_model and not any(isinstance(t.grammar, Dictation) for t in tasks):
+        raise InputError(
+            "`language_model` is given, but no task uses it. Set its grammar to ngram."
+        )
     words = {word for each in trained for word in each.words}
     words |= {word for task in tasks for word in task.grammar.words}
-    vocabulary = _vocabulary(settings, source, words)
+    if whole_words:
+        vocabulary = Vocabulary.of_words(words, settings.model.word_states)
+    else:
+        vocabulary = Vocabulary.of(load_lexicon(source, words, settings.encoding))
     for task in tasks:
-        phone_graph(task.grammar, vocabulary)  # Refuses one that is too large, before training.
+        if isinstance(task.grammar, Grammar):
+            phone_graph(task.grammar, vocabulary)  # Refuses one that is too large, before training.
     return vocabulary, tuple(tasks)
+
+
+def _choices(settings: Settings, tested: Sequence[Utterance]) -> dict[str, TaskChoice]:
+    choices = settings.experiment.tasks
+    if not choices or not any(each.task for each in tested):
+        return {ONLY_TASK: TaskChoice(None, settings.grammar)}
+    if settings.grammar != AUTO:
+        raise InputError(
+            f"Each of the tasks {', '.join(choices)} has its own grammar. Set one with "
+            f"experiment.tasks.{next(iter(choices))}.grammar={settings.grammar}."
+        )
+    return choices
+
+
+def _lexicon_source(settings: Settings, corpus: Corpus, tested: Sequence[Utterance]) -> str:
+    if settings.lexicon != AUTO:
+        return settings.lexicon
+    return corpus.lexicon or ("grid" if _mostly_grid(tested) else "english")
 
 
 def _mostly_grid(tested: Sequence[Utterance]) -> bool:
@@ -100,10 +146,24 @@ def _mostly_grid(tested: Sequence[Utterance]) -> bool:
     return 2 * sum(grid.accepts(each.words) for each in tested) > len(tested)
 
 
-def _vocabulary(settings: Settings, source: str, words: set[str]) -> Vocabulary:
-    if settings.model.kind is ModelKind.whole_word:
-        return Vocabulary.of_words(words, settings.model.word_states)
-    return Vocabulary.of(load_lexicon(source, words, settings.encoding))
+def _dictation(
+    settings: Settings, corpus: Corpus, tested: Sequence[Utterance], is_japanese: bool
+) -> tuple[Dictation, str]:
+    if (name := settings.language_model or corpus.language_model) is None:
+        raise InputError(
+            "Sentences need a language model. Give `language_model=FILE`: ARPA or text."
+        )
+    model = load_ngrams(absolute(name), settings.encoding, is_japanese)
+    spoken, known = [word for each in tested for word in each.words], set(model.words)
+    unknown = [word for word in spoken if word not in known]
+    if 2 * len(unknown) > len(spoken):
+        raise InputError(
+            f"The language model lacks most of the words that are tested, such as "
+            f"{name_some(dict.fromkeys(unknown))}. Spell and segment both alike."
+        )
+    meaning = f"`{Path(name).name}`, a {model.order}-gram of {len(known):,} words"
+    meaning += f", which lacks {len(unknown) / len(spoken):.1%} of those tested"
+    return Dictation(model, settings.beam), meaning
 
 
 def _grammar(

@@ -6,7 +6,6 @@ other coordination, and a study that is stopped in any way goes on from its fini
 
 import contextlib
 import glob
-import json
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from enum import Enum
@@ -17,18 +16,15 @@ import torch
 from filelock import FileLock, Timeout
 
 from lombard.errors import InputError
-from lombard.files import atomic_write
 from lombard.language.grammar import sentence_grammar
 from lombard.models.state_graphs import StateGraphs
 from lombard.study.extraction import Extraction
 from lombard.study.study import Study, System
+from lombard.study.testing import examine
 from lombard.training.data import TrainingSet
 from lombard.training.recipe import Trained, train_system
-from lombard.training.recogniser import Recogniser
-from lombard.training.saving import load_system, save_system
+from lombard.training.saving import save_system
 from lombard.training.trainer import rank_and_ranks
-
-_TESTED_AT_ONCE = 1024
 
 
 class Work(Enum):
@@ -75,7 +71,7 @@ class Worker:
                 self._extract(extraction, wait=False)
 
     def _prepare(self, system: System) -> None:
-        for extraction in system.needs():
+        for extraction in dict.fromkeys(system.needs()):
             self._extract(extraction, wait=True)
 
     def _extract(self, extraction: Extraction, wait: bool) -> None:
@@ -135,31 +131,7 @@ class Worker:
                 "too_short": self._too_short(system),
             }
             save_system(trained.system, system.path, record)
-        settings = self._study.settings
-        # From the file, so that a resumed study tests exactly what an unbroken one does.
-        model = load_system(system.path).to(self._device)
-        recognisers = {
-            task: Recogniser(
-                model,
-                self._study.vocabulary.lexicon,
-                task.grammar,
-                settings.front_end,
-                task.grammar_weight,
-                search=settings.search,
-            )
-            for task in self._study.tasks
-        }
-        for trial in system.trials:
-            if trial.path.is_file():
-                continue
-            heard = {}
-            for first in range(0, len(trial.utterances), _TESTED_AT_ONCE):
-                names = [each.id for each in trial.utterances[first : first + _TESTED_AT_ONCE]]
-                results = recognisers[trial.task].recognise(trial.features.read(names).split())
-                for name, result in zip(names, results, strict=True):
-                    heard[name] = [result.words, result.adaptation.value, result.found]
-            with atomic_write(trial.path) as partial:
-                partial.write_text(json.dumps(heard), encoding="utf-8")
+        examine(self._study, system, self._device)
         self._report(Work.SYSTEMS, 1)
 
     @cached_property

@@ -1,23 +1,26 @@
 """A trained system with all that it needs to turn sound into words."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+from lombard.errors import require_between
 from lombard.features.frames import Frames
 from lombard.features.front_end import FrontEnd
 from lombard.language.grammar import Grammar, sentence_grammar
 from lombard.language.lexicon import Lexicon
+from lombard.models.beam_search import Dictation, beam_search
 from lombard.models.discrete.system import DiscreteSystem
 from lombard.models.gmm.alignment import Alignment, Scorer, TiedGraphs, align
 from lombard.models.gmm.fmllr import Adaptation
 from lombard.models.gmm.system import GmmSystem
+from lombard.models.graph_process import build_graph
 from lombard.models.merging import merge_tied_states
 from lombard.models.state_graphs import PHONE, StateGraphs
 from lombard.models.topology import EXIT, SILENCE, SPEECH_STATES
@@ -30,6 +33,11 @@ GRAMMAR_WEIGHT = 12.0
 _UTTERANCES_AT_ONCE = 128
 
 
+def least_weight(grammar: Grammar | Dictation) -> float:
+    """A beam search divides by the weight."""
+    return 0.1 if isinstance(grammar, Dictation) else 0.0
+
+
 class Segment(NamedTuple):
     label: str
     start: Seconds
@@ -38,16 +46,16 @@ class Segment(NamedTuple):
 
 @dataclass(frozen=True)
 class Recognition:
-    """Words and phones in time, without silences. `found` is False if the sound is too short."""
+    """Words and phones in time, without silences. `found` is False if the sound is too short.
 
+    A beam search gives `words` alone; `Recogniser.align` finds their times.
+    """
+
+    words: tuple[str, ...]
     word_segments: tuple[Segment, ...]
     phone_segments: tuple[Segment, ...]
     adaptation: Adaptation
     found: bool
-
-    @property
-    def words(self) -> tuple[str, ...]:
-        return tuple(segment.label for segment in self.word_segments)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,11 +64,20 @@ class Recogniser:
 
     system: AcousticModel
     lexicon: Lexicon
-    grammar: Grammar
+    grammar: Grammar | Dictation
     front_end: FrontEnd = field(default_factory=FrontEnd)
     grammar_weight: float = GRAMMAR_WEIGHT
     synthetic: bool = False  # Whether it was trained on speech that is not real.
     search: Search = Search.builtin
+
+    def __post_init__(self) -> None:
+        require_between("grammar_weight", self.grammar_weight, least_weight(self.grammar), 1000)
+
+    def varied(self, system: AcousticModel, grammar_weight: float) -> "Recogniser":
+        """With other outputs under the same tree, or another weight. The graph is built once."""
+        other = replace(self, system=system, grammar_weight=grammar_weight)
+        vars(other)["_graph"] = self._graph
+        return other
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
@@ -75,7 +92,9 @@ class Recogniser:
 
     def recognise(self, frames: Sequence[Tensor]) -> list[Recognition]:
         """The best sentence of the grammar for each utterance (frames, channels)."""
-        return list(self._search(frames, lambda _: self._grammar_graph))
+        if isinstance(self.grammar, Dictation):
+            return list(self._dictate(frames, self.grammar))
+        return list(self._search(frames, lambda _: self._graph))
 
     def align(
         self, frames: Sequence[Tensor], transcripts: Sequence[Sequence[str]]
@@ -95,21 +114,37 @@ class Recogniser:
         return self.system.device
 
     @cached_property
-    def _grammar_graph(self) -> TiedGraphs:
+    def _graph(self) -> Any:
+        if isinstance(self.grammar, Dictation):
+            (model, beam), (tree, transitions, _) = self.grammar, self.system.hmm
+            chances = beam.insertion_penalty, self.system.pause_chance
+            return build_graph(model, self.vocabulary, tree, transitions, *chances)
         graph = StateGraphs.compile([self.grammar], self.vocabulary, self.system.pause_chance)
         return self._tie(merge_tied_states(graph, self.system.hmm.tree.leaves_of(graph.contexts)))
 
     def _tie(self, graphs: StateGraphs) -> TiedGraphs:
         return TiedGraphs.of(graphs.to(self._device), self.system.hmm.tree, sentences=False)
 
+    def _batches(self, utterances: Sequence[Tensor]) -> Iterator[tuple[slice, Frames]]:
+        for first in range(0, len(utterances), _UTTERANCES_AT_ONCE):
+            batch = slice(first, first + _UTTERANCES_AT_ONCE)
+            frames = Frames.of(utterances[batch]).to(self._device)
+            if not frames.values.isfinite().all():
+                raise ValueError("Some frames are NaN or infinite.")
+            yield batch, frames
+
+    def _dictate(self, utterances: Sequence[Tensor], task: Dictation) -> Iterator[Recognition]:
+        find = partial(beam_search, self._graph, task.beam, self.grammar_weight)
+        for _, frames in self._batches(utterances):
+            for numbers, kind in zip(*self.system.search(frames, find), strict=True):
+                words = tuple(self.vocabulary.words[number] for number in numbers or ())
+                yield Recognition(words, (), (), kind, numbers is not None)
+
     def _search(
         self, utterances: Sequence[Tensor], graphs_of: Callable[[slice], TiedGraphs]
     ) -> Iterator[Recognition]:
-        for first in range(0, len(utterances), _UTTERANCES_AT_ONCE):
-            batch = slice(first, first + _UTTERANCES_AT_ONCE)
-            frames, tied = Frames.of(utterances[batch]).to(self._device), graphs_of(batch)
-            if not frames.values.isfinite().all():
-                raise ValueError("Some frames are NaN or infinite.")
+        for batch, frames in self._batches(utterances):
+            tied = graphs_of(batch)
             path, kinds = self.system.search(frames, partial(self._find, tied))
             phones = tied.states.contexts[path.contexts, PHONE]
             columns = torch.stack([phones, path.moves, path.words]).cpu()
@@ -120,7 +155,7 @@ class Recogniser:
                 strict=True,
             ):
                 words, sounds = self._segments(*own.numpy()) if found else ((), ())
-                yield Recognition(words, sounds, kind, found)
+                yield Recognition(tuple(w.label for w in words), words, sounds, kind, found)
 
     def _find(self, tied: TiedGraphs, hmm: Scorer, frames: Frames) -> tuple[Alignment, Tensor]:
         path = align(hmm, tied, frames, self.grammar_weight, self.search)

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +13,14 @@ import torch
 from torch import Tensor
 
 from lombard import __version__
-from lombard.errors import InputError, require_between
+from lombard.errors import InputError
 from lombard.features.front_end import FrontEnd
 from lombard.features.splicing import Projection
 from lombard.files import atomic_write, read_text
 from lombard.language.grammar import Grammar
 from lombard.language.lexicon import Lexicon
+from lombard.language.ngram import read_arpa
+from lombard.models.beam_search import BeamOptions, Dictation
 from lombard.models.discrete.codebooks import Codebooks
 from lombard.models.discrete.system import DiscreteHmm, DiscreteSystem
 from lombard.models.gmm.alignment import Hmm
@@ -30,6 +33,7 @@ from lombard.training.recogniser import AcousticModel, Recogniser
 FORMAT_VERSION = 1
 DESCRIPTION_FILE = "recogniser.json"
 PARAMETERS_FILE = "parameters.safetensors"
+NGRAM_FILE = "language_model.arpa.gz"
 
 _MIXTURE_FIELDS = ("weights", "means", "variances", "sizes")
 _CODEBOOK_FIELDS = ("scales", "codewords", "streams")
@@ -66,8 +70,7 @@ def load_recogniser(
             raise InputError(f"The front end in {path} has changed since training. {_RESTORE}")
         front_end = FrontEnd.from_json(stored["front_end"])
         lexicon = {word: tuple(map(tuple, ways)) for word, ways in stored["lexicon"].items()}
-        grammar, weight = Grammar.from_json(stored["grammar"]), stored["grammar_weight"]
-        require_between("grammar_weight", weight, 0, 1000)
+        grammar, weight = _stored_grammar(folder, stored["grammar"]), stored["grammar_weight"]
         if missing := set(grammar.words) - set(lexicon):
             raise KeyError(min(missing))
         return Recogniser(system, lexicon, grammar, front_end, weight, stored["synthetic"], search)
@@ -79,7 +82,7 @@ def write_description(
     folder: Path,
     front_end: FrontEnd,
     lexicon: Lexicon,
-    grammar: Grammar,
+    grammar: Grammar | Dictation,
     grammar_weight: float,
     synthetic: bool,
 ) -> None:
@@ -92,7 +95,7 @@ def write_description(
         "front_end": front_end.to_json(),
         "grammar_weight": grammar_weight,
         "lexicon": lexicon,
-        "grammar": grammar.to_json(),
+        "grammar": _store_grammar(folder, grammar),
     }
     description["front_end_checksum"] = _front_end_checksum(description)
     with atomic_write(folder / DESCRIPTION_FILE) as partial:
@@ -150,6 +153,19 @@ def load_system(path: Path) -> AcousticModel:
 def read_record(path: Path) -> dict[str, Any]:
     """What `save_system` was given as a record, without reading the parameters."""
     return _metadata(path)["record"]
+
+
+def _store_grammar(folder: Path, grammar: Grammar | Dictation) -> dict[str, Any]:
+    if isinstance(grammar, Grammar):
+        return grammar.to_json()
+    grammar.model.write(folder / NGRAM_FILE)
+    return {"beam": asdict(grammar.beam)}
+
+
+def _stored_grammar(folder: Path, stored: dict[str, Any]) -> Grammar | Dictation:
+    if "beam" not in stored:
+        return Grammar.from_json(stored)
+    return Dictation(read_arpa(folder / NGRAM_FILE), BeamOptions(**stored["beam"]))
 
 
 def _metadata(path: Path) -> dict[str, Any]:

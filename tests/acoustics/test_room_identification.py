@@ -113,3 +113,18 @@ def test_more_taps_than_a_period_are_refused():
     played = make_excitation(Excitation.mls, RATE, seconds=0.2)
     with pytest.raises(InputError, match="to 4095"):
         identify_response(played, record(played, ROOM, 0), RATE, RATE, taps=5000)
+
+
+@pytest.mark.parametrize("part", [slice(None, 7 * RATE), slice(4 * RATE, None)])
+def test_a_part_of_a_sweep_is_refused(part):
+    played = make_excitation(Excitation.sweep, RATE)
+    with pytest.raises(InputError, match="Hz were played"):
+        identify_response(played, record(played, ROOM, 0)[part], RATE, RATE)
+
+
+@pytest.mark.parametrize("method", Method)
+@pytest.mark.parametrize("seconds", [0.1, 0.25, 0.5, 1.0])
+def test_the_taps_may_fill_a_period(seconds, method):
+    played = make_excitation(Excitation.mls, RATE, seconds)
+    found = identify_response(played, record(played, ROOM, 300), RATE, RATE, method)
+    assert misfit(found, ROOM, 300) < -20

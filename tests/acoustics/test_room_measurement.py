@@ -7,9 +7,10 @@ import soundfile
 from benchmarks.rooms import aachen, pyrato_figures
 from lombard.acoustics.room.identification import Method, identify_files
 from lombard.acoustics.room.inverse import compensate, inverse_filter
-from lombard.acoustics.room.measurement import broadband_figures, measure_response
+from lombard.acoustics.room.measurement import broadband_figures, checked_figures, measure_response
 from lombard.acoustics.room.response import Response, read_responses
 from lombard.acoustics.room.synthesis import extract_parameters, synthesise_responses
+from lombard.acoustics.rooms import read_rooms
 from lombard.errors import InputError
 from lombard.report.room import summarise_room
 
@@ -53,7 +54,7 @@ def test_a_shallow_decay_has_no_t30_and_says_why():
     measured = measure_response(decay(0.5, floor=-40))
     assert measured.broadband.t20 == pytest.approx(0.5, rel=0.05)
     assert measured.broadband.t30 is None
-    assert "too little for T30" in measured.notes[0]
+    assert "for T30" in measured.notes[0]
 
 
 @pytest.mark.parametrize(
@@ -156,3 +157,42 @@ def test_the_inverse_filter_does_not_boost_what_the_device_never_passed():
     assert gains[100:3500] == pytest.approx(1, abs=0.01)
     assert gains.max() < 25
     assert gains[5000:].max() < 0.5
+
+
+FADES = {
+    "half": np.concatenate([np.ones(RATE), np.hanning(2 * RATE)[RATE:]]),
+    "quarter": np.concatenate([np.ones(RATE * 3 // 2), np.hanning(RATE)[RATE // 2 :]]),
+    "throughout": np.linspace(1, 0, 2 * RATE),
+    "dither": np.where(np.arange(2 * RATE) < RATE, 1, 1e-3),
+}
+
+
+@pytest.mark.parametrize("fade", FADES)
+@pytest.mark.parametrize("floor", [-55, -48, -40])
+@pytest.mark.parametrize("time", [0.15, 0.5])
+def test_a_faded_floor_is_not_taken_for_decay(time, floor, fade):
+    figures = measure_response(Response(decay(time, floor).samples * FADES[fade], RATE)).broadband
+    assert figures.t20 == pytest.approx(time, rel=0.08)
+    assert figures.t30 == (None if floor == -40 else pytest.approx(time, rel=0.08))
+
+
+def test_a_long_decay_after_strong_early_sound_is_no_floor():
+    samples = 0.02 * decay(2.5, seconds=4).samples + decay(0.1, seconds=4, seed=1).samples
+    assert broadband_figures(Response(samples, RATE)).decay_range > 60
+
+
+def test_what_cannot_be_measured_is_not_imitated():
+    with pytest.raises(InputError, match="too short a decay"):
+        extract_parameters(decay(0.65, seconds=0.19))
+
+
+def test_a_sweep_or_a_word_is_not_taken_for_a_room(real_data):
+    with pytest.raises(InputError, match="room identify"):
+        read_rooms(real_data / "rooms/sweep/recorded.wav")
+    words, refused = sorted((real_data / "arabic_digits").glob("*/*_1.flac")), 0
+    for word in words:
+        try:
+            checked_figures(*read_responses(word))
+        except InputError:
+            refused += 1
+    assert refused > 0.8 * len(words)

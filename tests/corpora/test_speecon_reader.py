@@ -1,5 +1,7 @@
 """Files are written here as they are reported to be; no real database has been seen."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -102,7 +104,7 @@ def test_the_lexicon_table_is_found_and_read(root):
         "Orthography\tFrequency\tPronunciation\r\nPět\t12\tp j e t\tp j e\r\nšest\t3\tS e s t\r\n"
     )
     (root / "ADULT1CS/TABLE/LEXICON.TBL").write_bytes(table.encode(ENCODING))
-    path = prepare_speecon(root, encoding=ENCODING).lexicon_file
+    path = Path(prepare_speecon(root, encoding=ENCODING).lexicon)
     assert load_lexicon(str(path), ["pět"], ENCODING) == {
         "pět": (("p", "j", "e", "t"), ("p", "j", "e"))
     }

@@ -35,9 +35,22 @@ def test_a_real_sphinx_dictionary(real_data):
     assert lexicon == {"a": (("AH",), ("EY",)), "and": (("AE", "N", "T"), ("AH", "N", "T"))}
 
 
-def test_a_real_julius_dictionary_is_not_misread(real_data):
-    with pytest.raises(InputError, match=r"line 1: .* output symbol"):
-        load_lexicon(str(real_data / "language/julius/digit.dict"), ["0"], "shift_jis")
+def test_a_real_julius_dictionary_of_categories(real_data):
+    path = str(real_data / "language/julius/digit.dict")
+    assert load_lexicon(path, ["４", "です"], "shift_jis") == {
+        "です": (("d", "e", "s", "u"),),
+        "４": (("sh", "i", "q"), ("sh", "i:"), ("y", "o", "N")),
+    }
+    with pytest.raises(InputError, match="no pronunciation"):
+        load_lexicon(path, ["4"], "shift_jis")
+
+
+def test_a_julius_dictionary_of_words(tmp_path):
+    text = "<s>\t[]\tsilB\n今日\t[今日]\tky o:\n、\t[、]\tsp\nはい\t[はい]\th a i sp\n"
+    assert load(tmp_path, text, ["今日", "はい"]) == {
+        "はい": (("h", "a", "i"),),
+        "今日": (("ky", "o:"),),
+    }
 
 
 @pytest.mark.parametrize(

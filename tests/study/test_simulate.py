@@ -133,7 +133,7 @@ def test_statistics_are_fitted_from_target_recordings_in_steady_noise(place, tmp
 
 def test_a_mix_has_its_proportions(place, tmp_path):
     (tmp_path / "mix.yaml").write_text(
-        "close: {level: recorded}\nmedium: {rooms: {}}\nfar: {rooms: {}, noise: {snr: 12}}\n"
+        "close: {}\nmedium: {rooms: {}}\nfar: {rooms: {}, noise: {snr: 12}}\n"
         "all: {mix: {close: 2, medium: 1, far: 1}}\n"
     )
     draws = simulate(
@@ -172,6 +172,13 @@ def test_nothing_is_replaced_unasked_and_a_source_never(place, tmp_path, capsys)
     assert set(simulate(place, tmp_path, "--snr", 9, "--overwrite")["snr_dba"]) == {9}
 
 
+def test_another_corpus_in_the_folder_is_never_replaced(place, tmp_path, capsys):
+    (tmp_path / "text").write_text("mine")
+    assert lombard("simulate", place / "speech.csv", tmp_path, "--snr", 9, "--overwrite") == 2
+    assert "another corpus" in capsys.readouterr().err
+    assert (tmp_path / "text").read_text() == "mine"
+
+
 def test_bare_sound_files_can_be_simulated_at_another_rate(place, tmp_path):
     assert lombard("simulate", place / "speech", tmp_path, "--snr", 5, "--rate", 11000) == 0
     assert soundfile.info(tmp_path / "audio/7.wav").samplerate == 11000
@@ -186,6 +193,9 @@ def test_bare_sound_files_can_be_simulated_at_another_rate(place, tmp_path):
         ("far: {channel: desk}", "channel `desk`"),
         ("far: {noise: {snr: 5, source: session}}", "no noise recording"),
         ("far: {noise: {level: 60}}", "calibration"),
+        ("a: {speaker: '.*[01]'}\nb: {speaker: '.*[23]'}\nc: {mix: {a: 1, b: 1}}", "share only 0"),
+        ("a: {}\nb: {mix: {a: 1}, level: normalised}", "from its parts"),
+        ("far: {noise: {snr: true}}", "Give decibels"),
         ("far: [", "as conditions"),
         ("- far", "as conditions"),
     ],

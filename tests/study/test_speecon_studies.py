@@ -68,6 +68,8 @@ def test_each_utterance_hears_its_own_sessions_noise(bench):
         (["site.meeting=KITCHEN"], "PLC=MEETING_01"),
         (["site.far_snrr=5"], "site.far_snr"),
         (["site.office='('"], "not a regular expression"),
+        (["test_rooms=a.wav"], "no condition uses it"),
+        (["site.close=null"], "would pool the channels"),
         (["grammar=loop"], "experiment.tasks.ISD.grammar"),
         (["site.far_snr=corpus", "folds=2"], "learn from the tests"),
     ],

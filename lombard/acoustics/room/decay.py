@@ -13,6 +13,9 @@ _NOISE_SHARE = 0.1  # At least this much of the end is taken for noise.
 _CLEAR_OF_NOISE: Decibels = 10.0
 _LATE_RANGE: Decibels = 20.0
 _ITERATIONS = 8
+# After a fall of 15 dB, a plateau lasts twice as long as that took, and hardly falls.
+_FALL, _FLAT = 15.0, 1.5
+_SHORTEST_PLATEAU: Seconds = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +56,7 @@ def energy_decay(samples: np.ndarray, sampling_rate: int) -> Decay:
     """
     power = np.trim_zeros(samples, "b") ** 2
     onset = int(np.argmax(power >= power.max() * 10 ** (-_ONSET / 10)))
-    power = power[onset:]
+    power = _without_fade(power[onset:], sampling_rate)
     late = _late_decay(power, sampling_rate)
     if late is None:
         return Decay(np.cumsum(power[::-1])[::-1], sampling_rate, onset, 0.0, 0.0)
@@ -63,6 +66,24 @@ def energy_decay(samples: np.ndarray, sampling_rate: int) -> Decay:
     remaining = np.minimum.accumulate(remaining.clip(tail))
     floor = float(_decibels(remaining[0] / remaining[-1]))
     return Decay(remaining, sampling_rate, onset, floor, slope * sampling_rate)
+
+
+def _without_fade(power: np.ndarray, rate: int) -> np.ndarray:
+    """Cut where the noise was still whole. Once faded, it would pass for a slow decay."""
+    block = round(_FIRST_BLOCK * rate)
+    levels = _decibels(power[: len(power) // block * block].reshape(-1, block).mean(1))
+    last_part = _decibels(power[int((1 - _NOISE_SHARE) * len(power)) :].mean())
+    for start in range(2, len(levels)):
+        (higher,) = np.nonzero(levels[1:start] > levels[start : start + 5].mean() + _FALL)
+        if len(higher):
+            half = max(start - higher[-1], round(_SHORTEST_PLATEAU / _FIRST_BLOCK / 2))
+            if start + 2 * half <= len(levels):
+                first, second = levels[start : start + 2 * half].reshape(2, -1).mean(1)
+                if first - second < _FLAT:
+                    return (
+                        power[: (start + 2 * half) * block] if last_part < second - _FLAT else power
+                    )
+    return power
 
 
 def _late_decay(power: np.ndarray, rate: int) -> tuple[float, int, float, float] | None:

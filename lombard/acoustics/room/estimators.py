@@ -7,6 +7,7 @@ import math
 
 import numpy as np
 from scipy.fft import irfft, next_fast_len, rfft
+from scipy.ndimage import uniform_filter1d
 from scipy.signal import correlate
 from scipy.signal.windows import hann
 from scipy.sparse.linalg import LinearOperator, cg
@@ -14,6 +15,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 # Frequencies that are played this far below the mean power are taken as not passed.
 _FLOOR = 1e-5
 _WINDOW_TAPS, _OVERLAPS = 8, 4
+_LMS_BINS = 9
 _LMS_UPDATES, _LMS_FEWEST_PASSES, _LMS_STEPS = 600, 8, (0.8, 0.02)
 
 
@@ -78,7 +80,9 @@ def least_mean_squares(played: np.ndarray, recorded: np.ndarray, taps: int) -> n
     wanted = np.pad(recorded, (0, extra)).reshape(blocks, block)
     power = np.abs(sent) ** 2
     # A block's own power keeps a loud one stable, and the mean keeps a quiet one from adding noise.
-    gains = sent.conj() / (power + power.mean(0) + _FLOOR * power.mean())
+    # The mean is smoothed, or the chance dips of a signal that repeats would make it diverge.
+    mean = uniform_filter1d(power.mean(0), _LMS_BINS)
+    gains = sent.conj() / (power + mean + _FLOOR * power.mean())
     passes = max(math.ceil(_LMS_UPDATES / blocks), _LMS_FEWEST_PASSES)
     weights, error = np.zeros(size), np.zeros(size)
     for step in np.geomspace(*_LMS_STEPS, passes):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from scipy.fft import irfft, next_fast_len, rfft
+from scipy.fft import irfft, next_fast_len, rfft, rfftfreq
 from scipy.ndimage import uniform_filter1d
 from scipy.signal import correlate, fftconvolve
 from scipy.signal.windows import tukey
@@ -26,6 +26,7 @@ _FADE: Seconds = 0.02
 _EARLIEST_ARRIVAL: Seconds = 0.05  # Before the strongest.
 # How far the correlation's peak must stand above the RMS around it. Unrelated signals reach 6.
 _LEAST_PROMINENCE, _SURROUNDINGS = 9.0, 0.5
+_LOWEST_BAND, _BANDS, _LOST_SHARE = 80.0, 24, 0.02
 _LEAST_FIT: Decibels = 1.0
 # Flat peaks are no fault if the response explains them, as it does for an MLS looped back.
 _FLAT_TOPS, _EXACT_FIT = 2.5, 60.0
@@ -60,8 +61,9 @@ def identify_files(
     taps: int | None = None,
     sampling_rate: int | None = None,
     headerless: Headerless | None = None,
+    channel: int | None = None,
 ) -> list[Identified]:
-    """`identify_response` for each channel of `recorded`. The channels of `played` are averaged."""
+    """`identify_response` for `channel` of `recorded`, or each. Those played are averaged."""
     sent, heard = (audio_info(path, headerless) for path in (played, recorded))
     for path, info in ((played, sent), (recorded, heard)):
         if info.duration > LONGEST_RECORDING:
@@ -71,9 +73,9 @@ def identify_files(
             )
     signal = read_audio(played, sent.sampling_rate, headerless=headerless).numpy()
     found = []
-    for channel in range(heard.num_channels):
-        samples = read_audio(recorded, heard.sampling_rate, channels=channel, headerless=headerless)
-        name = f"{recorded}" + f", channel {channel}" * (heard.num_channels > 1)
+    for own in range(heard.num_channels) if channel is None else [channel]:
+        samples = read_audio(recorded, heard.sampling_rate, channels=own, headerless=headerless)
+        name = f"{recorded}" + f", channel {own}" * (heard.num_channels > 1)
         rates = sent.sampling_rate, heard.sampling_rate
         found.append(
             identify_response(signal, samples.numpy(), *rates, method, taps, sampling_rate, name)
@@ -125,6 +127,7 @@ def identify_response(
     own_taps = -(-taps * played_rate // rate)
 
     sent_part, heard_part = _overlap(sent, heard, delay, own_taps, round(_FADE * played_rate))
+    _check_bands(sent, sent_part, played_rate, min(rate, recorded_rate), name)
     # The last whole periods, by which the room has filled.
     periods = (shared - own_taps) // period if period else 0
     first = max(-delay, 0) + shared - periods * period
@@ -189,6 +192,25 @@ def _overlap(
     if length < len(played) + taps // 2:
         window[-len(ramp) :] = ramp[::-1]
     return sent * window, heard * window
+
+
+def _check_bands(
+    played: np.ndarray, shared: np.ndarray, rate: int, lowest_rate: int, name: str
+) -> None:
+    """A part of a sweep fits well, but says nothing of the frequencies outside it."""
+    edges = np.geomspace(_LOWEST_BAND, 0.45 * min(rate, lowest_rate), _BANDS + 1)
+    whole, part = (
+        np.histogram(rfftfreq(len(x), 1 / rate), edges, weights=np.abs(rfft(x)) ** 2 / len(x) ** 2)[
+            0
+        ]
+        for x in (played, shared)
+    )
+    (lost,) = np.nonzero((part < _LOST_SHARE * whole) & (whole > _LOST_SHARE**2 * whole.max()))
+    if len(lost):
+        raise InputError(
+            f"Cannot use {name}: it lacks the time when {edges[lost[0]]:.0f} to "
+            f"{edges[lost[-1] + 1]:.0f} Hz were played. Record all of it."
+        )
 
 
 def _check_fit(recorded: np.ndarray, fit: Decibels, taps_per_sample: float, name: str) -> None:

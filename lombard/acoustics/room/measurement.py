@@ -20,6 +20,7 @@ DIRECT: Seconds = 0.0025  # On either side of the direct path.
 # The depths between which each decay time is fitted. The curve must go on for `_MARGIN` more.
 RANGES = {"t20": (5, 25), "t30": (5, 35), "edt": (0.1, 10.1)}
 _MARGIN: Decibels = 10.0
+_MOST_BEND = 2.5
 _FILTER_ORDER = 4
 _FLAT_TOPS = 1.5
 
@@ -60,7 +61,7 @@ class Measurement:
         bands = {"Broadband": self.broadband} | {f"{f} Hz": o for f, o in self.octaves.items()}
         return [
             f"{band}: the decay falls only {figures.decay_range:.0f} dB before it meets the noise "
-            f"or the end, too little for {', '.join(missing).upper()}."
+            f"or the end, too little or too unevenly for {', '.join(missing).upper()}."
             for band, figures in bands.items()
             if (missing := [name for name, value in figures.as_dict().items() if value is None])
         ]
@@ -77,6 +78,10 @@ class Measurement:
 
 def measure_response(response: Response) -> Measurement:
     """Broadband and in each octave that the sampling rate holds. Refused if T20 cannot be had."""
+    return Measurement(response.name, checked_figures(response), octave_figures(response))
+
+
+def checked_figures(response: Response) -> Figures:
     if flat_share(response.samples) * len(response.samples) > _FLAT_TOPS:
         raise InputError(f"{response.name} is clipped. Save or record it again at a lower level.")
     broadband = broadband_figures(response)
@@ -87,7 +92,8 @@ def measure_response(response: Response) -> Measurement:
             f"{RANGES['t20'][1] + _MARGIN:.0f}. Check that it is a room's impulse response. If so, "
             "identify more taps, or play the excitation louder or for longer."
         )
-    return Measurement(response.name, broadband, octave_figures(response))
+    response.require_impulsive()
+    return broadband
 
 
 def broadband_figures(response: Response) -> Figures:
@@ -111,6 +117,8 @@ def _figures(response: Response, band: Callable[[np.ndarray], np.ndarray]) -> Fi
         decay.time(start, end) if decay.floor >= end + _MARGIN else None
         for start, end in RANGES.values()
     )
+    if t20 and t30 and t30 > _MOST_BEND * t20:
+        t30 = None  # What is that much slower is noise that was not recognised.
     if decay.floor < RANGES["edt"][1] + _MARGIN:
         return Figures(t20, t30, edt, None, None, None, decay.floor, decay)
     total, late = decay.energy_after(0), decay.energy_after(EARLY)

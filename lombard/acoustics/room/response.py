@@ -17,6 +17,9 @@ LEAD: Seconds = 0.005
 # A reflection can be stronger than the direct path, which is the first to reach this share of it.
 _DIRECT_SHARE = 0.25
 _DIRECT_WIDTH: Seconds = 0.001
+_BLOCK: Seconds = 0.01
+_LATEST_PEAK: Seconds = 0.1
+_VOICED = 0.55
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +44,20 @@ class Response:
         onset = int(np.argmax(magnitude >= _DIRECT_SHARE * magnitude.max()))
         width = max(round(_DIRECT_WIDTH * self.sampling_rate), 1)
         return onset + int(magnitude[onset : onset + width].argmax())
+
+    def require_impulsive(self) -> None:
+        """Refuse a sweep or a word that is given in place of a room's response."""
+        after, block = self.samples[self.direct_path :], round(_BLOCK * self.sampling_rate)
+        energies = np.add.reduceat(after**2, np.arange(0, len(after), block))
+        # A voice repeats itself after a period of its pitch; a room does not.
+        treble = np.diff(after[: round(_LATEST_PEAK * self.sampling_rate)], prepend=0)
+        likeness = np.correlate(treble, treble, "full")[len(treble) - 1 :]
+        voiced = likeness[block // 4 : 2 * block].max(initial=0) > _VOICED * likeness[0]
+        if voiced or energies.argmax() * _BLOCK > _LATEST_PEAK:
+            raise InputError(
+                f"{self.name} is not an impulse response: it swells, or has a pitch. If it is a "
+                "recording of an excitation, give it to `lombard room identify` first."
+            )
 
     def at_rate(self, sampling_rate: int) -> "Response":
         """The same filter at another rate, `LEAD` later so that no ringing is cut off."""

@@ -15,10 +15,11 @@ from lombard.acoustics.room.measurement import (
     OCTAVES,
     Figures,
     broadband_figures,
+    checked_figures,
     octave_figures,
 )
 from lombard.acoustics.room.response import LEAD, LONGEST_RESPONSE, Response
-from lombard.errors import InputError, require_between
+from lombard.errors import require_between
 from lombard.units import Decibels, Seconds
 
 MOST_RESPONSES = 10_000
@@ -33,7 +34,7 @@ class RoomParameters:
     """The last four have a value for each octave of `centres`; levels are shares of a part."""
 
     sampling_rate: int
-    reverberation_time: Seconds  # T30 or, if the decay is too short for it, T20 or the late slope.
+    reverberation_time: Seconds  # T30 or, if the decay is too short for it, T20.
     c50: Decibels
     drr: Decibels
     centres: tuple[float, ...]
@@ -44,13 +45,10 @@ class RoomParameters:
 
 
 def extract_parameters(response: Response) -> RoomParameters:
-    rate, whole = response.sampling_rate, broadband_figures(response)
+    """Refused, as a measurement is, if T20 cannot be had."""
+    rate, whole = response.sampling_rate, checked_figures(response)
     time = _decay_time(whole)
-    if time is None or whole.c50 is None or whole.drr is None:
-        raise InputError(
-            f"{response.name} is too short a decay to imitate: it falls {whole.decay_range:.0f} dB "
-            "before it meets the noise or the end. Identify more taps, or measure the room again."
-        )
+    assert time is not None and whole.c50 is not None and whole.drr is not None
     centres = [centre for centre in _CENTRES if centre < rate / 2]
     times = {band: _decay_time(figures) for band, figures in octave_figures(response).items()}
     known = {math.log(band): own for band, own in times.items() if own} or {0.0: time}
@@ -74,8 +72,7 @@ def synthesise_responses(parameters: RoomParameters, count: int, seed: int = 0) 
 
 
 def _decay_time(figures: Figures) -> Seconds | None:
-    slope = figures.decay.slope if figures.edt else 0.0
-    return figures.t30 or figures.t20 or (-60 / slope if slope else None)
+    return figures.t30 or figures.t20
 
 
 def _band_shares(centres: tuple[float, ...] | list[float], size: int, rate: int) -> np.ndarray:

@@ -10,7 +10,7 @@ import soundfile
 from filelock import FileLock
 
 from lombard.corpora.corpus import SYNTHETIC_MARK, Corpus
-from lombard.corpora.demo import grid, speecon
+from lombard.corpora.demo import distant, grid, speecon
 from lombard.corpora.files import absolute
 from lombard.errors import InputError
 from lombard.files import read_text
@@ -31,9 +31,10 @@ _NOTICE = (
 class DemoForm(Enum):
     grid = "grid"
     speecon = "speecon"
+    distant = "distant"
 
 
-_FORMS = {DemoForm.grid: grid, DemoForm.speecon: speecon}
+_FORMS = {DemoForm.grid: grid, DemoForm.speecon: speecon, DemoForm.distant: distant}
 
 
 def prepare_demo(

@@ -10,6 +10,7 @@ from lombard.corpora.demo.phones import DARK_L, PHONES, Manner, Phone
 from lombard.corpora.demo.voice import Voice
 from lombard.errors import InputError, name_some
 from lombard.language.grid import GRID_LEXICON, GRID_SLOTS
+from lombard.language.lexicon import Lexicon
 from lombard.units import Decibels, Seconds
 
 # Phones begin and end on this grid, as in Lombard Grid's alignments, so the times are exact.
@@ -20,6 +21,7 @@ _SPEECH_DURATION: tuple[Seconds, Seconds] = (1.2, 3.4)  # Of a Grid sentence.
 _UNCLOSED = (Manner.VOWEL, Manner.APPROXIMANT)
 
 # By slot: command, colour, preposition, letter, digit, adverb.
+_OTHER_WORDS = 1  # Are spoken as colours are.
 _SLOT_LENGTH = (0.78, 1.0, 0.82, 1.1, 1.05, 1.17)
 _SLOT_LEVEL: tuple[Decibels, ...] = (0.0, 1.0, -3.0, 0.0, -1.0, -3.5)
 _SLOT_ACCENT_SEMITONES = (1.0, 2.0, -0.5, 2.0, 1.2, 0.5)
@@ -47,16 +49,20 @@ class Segment:
         return self.start + self.duration
 
 
-def plan_segments(words: Sequence[str], voice: Voice, rng: np.random.Generator) -> list[Segment]:
-    """Lay out the phones of Grid words end to end, with silence on either side."""
-    if unknown := [word for word in words if word not in GRID_LEXICON]:
-        raise InputError(f"The demo voices cannot say {name_some(unknown)}. Use Grid words.")
+def plan_segments(
+    words: Sequence[str], voice: Voice, rng: np.random.Generator, lexicon: Lexicon = GRID_LEXICON
+) -> list[Segment]:
+    """Lay out the phones of the words end to end, with silence on either side."""
+    if unknown := [word for word in words if word not in lexicon]:
+        raise InputError(
+            f"The demo voices cannot say {name_some(unknown)}. Use words of the lexicon."
+        )
     spoken: list[Segment] = []
     for word in words:
-        slot = next(number for number, own in enumerate(GRID_SLOTS) if word in own)
+        slot = next((n for n, own in enumerate(GRID_SLOTS) if word in own), _OTHER_WORDS)
         if rng.random() < _SLOT_PAUSE_CHANCE[slot] and spoken:
             spoken.append(Segment("SIL", None, rng.uniform(0.03, 0.16)))
-        spoken += _word_segments(word, slot, voice, rng)
+        spoken += _word_segments(lexicon[word][0], slot, voice, rng)
 
     total = sum(segment.duration for segment in spoken)
     least, most = (limit * len(words) / len(GRID_SLOTS) for limit in _SPEECH_DURATION)
@@ -71,8 +77,9 @@ def plan_segments(words: Sequence[str], voice: Voice, rng: np.random.Generator) 
     return segments
 
 
-def _word_segments(word: str, slot: int, voice: Voice, rng: np.random.Generator) -> list[Segment]:
-    names = GRID_LEXICON[word][0]
+def _word_segments(
+    names: Sequence[str], slot: int, voice: Voice, rng: np.random.Generator
+) -> list[Segment]:
     positions = "S" if len(names) == 1 else "B" + "I" * (len(names) - 2) + "E"
     # Phones are squeezed in a long word, and stretched in a short one.
     length = _SLOT_LENGTH[slot] * (2.7 / len(names)) ** 0.2 * rng.lognormal(0, 0.08)

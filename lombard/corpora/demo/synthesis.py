@@ -13,6 +13,8 @@ from lombard.corpora.demo.articulation import Gesture, formant_tracks, plan_gest
 from lombard.corpora.demo.prosody import Segment, pitch_contour, plan_segments
 from lombard.corpora.demo.tract import HOP, SAMPLING_RATE, amplify, glottal_source, resonate
 from lombard.corpora.demo.voice import Voice, in_noise
+from lombard.language.grid import GRID_LEXICON
+from lombard.language.lexicon import Lexicon
 from lombard.units import Decibels, Hertz, Seconds
 
 _Level = TypeVar("_Level", Decibels, np.ndarray)
@@ -36,12 +38,16 @@ class Speech:
 
 
 def synthesise(
-    words: Sequence[str], voice: Voice, lombard: bool, rng: np.random.Generator
+    words: Sequence[str],
+    voice: Voice,
+    lombard: bool,
+    rng: np.random.Generator,
+    lexicon: Lexicon = GRID_LEXICON,
 ) -> Speech:
-    """Speak words of the Grid corpus. Each draw from `rng` is a different reading."""
+    """Speak words whose phones are among `PHONES`. Each draw from `rng` is a different reading."""
     if lombard:
         voice = in_noise(voice)
-    segments = plan_segments(words, voice, rng)
+    segments = plan_segments(words, voice, rng, lexicon)
     gestures = plan_gestures(segments, voice, rng)
     times = (np.arange(round(segments[-1].end / _FRAME)) + 0.5) * _FRAME
 

@@ -76,12 +76,12 @@ def make_voice(seed: int, number: int) -> Voice:
     )
 
 
-def in_noise(voice: Voice) -> Voice:
-    """The same speaker in Lombard style."""
-    effort = voice.lombard_effort
+def in_noise(voice: Voice, degree: float = 1.0) -> Voice:
+    """The same speaker in Lombard style, to a `degree` that grows with the noise."""
+    effort = degree * voice.lombard_effort
     return replace(
         voice,
-        level=voice.level + voice.lombard_gain,
+        level=voice.level + degree * voice.lombard_gain,
         pitch=voice.pitch * 2 ** (2.5 * effort / 12),
         opening=voice.opening * (1 + 0.1 * effort),
         # A tenser glottis closes sooner and more sharply, which flattens the spectrum.

@@ -1,0 +1,70 @@
+"""Continuous recognition under an n-gram model, by kaldi-decoder's beam search."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import kaldifst
+import torch
+from kaldi_decoder import DecodableCtc, FasterDecoder, FasterDecoderOptions
+from torch import Tensor
+
+from lombard.errors import require_between
+from lombard.features.frames import Frames
+from lombard.language.ngram import NgramModel
+from lombard.models.fst_arrays import Fst
+from lombard.models.gmm.alignment import Scorer
+from lombard.models.gmm.kernels import Windows
+
+_SCORES_AT_ONCE = 2**22
+
+
+@dataclass
+class BeamOptions:
+    """The first two are in nats of the language model, against which frames count 1 / weight."""
+
+    insertion_penalty: float = 0.0  # For each word.
+    width: float = 13.0
+    most_active: int = 7000
+
+    def __post_init__(self) -> None:
+        require_between("beam.insertion_penalty", self.insertion_penalty, -100, 100)
+        require_between("beam.width", self.width, 1, 1000)
+        require_between("beam.most_active", self.most_active, 100, 1e9)
+
+
+class Dictation(NamedTuple):
+    """A language model, and how it is searched."""
+
+    model: NgramModel
+    beam: BeamOptions
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        return self.model.words
+
+
+def beam_search(
+    graph: Fst, options: BeamOptions, weight: float, hmm: Scorer, frames: Frames
+) -> tuple[list[list[int] | None], Tensor]:
+    """Each utterance's words, or None if it has no frames; and the tied state of each frame.
+
+    If no path in the beam reaches the end of a sentence, the best unfinished one is taken.
+    """
+    decoder = FasterDecoder(graph, FasterDecoderOptions(options.width, options.most_active))
+    device, leaves = frames.device, len(hmm.transitions)
+    step = max(_SCORES_AT_ONCE // (leaves * max(int(frames.lengths.max()), 1)), 1)
+    sentences: list[list[int] | None] = []
+    states: list[int] = []
+    for starts, lengths in zip(frames.starts.split(step), frames.lengths.split(step), strict=True):
+        every = torch.arange(leaves, device=device).expand(len(starts), -1)
+        ends = lengths.to(device)[:, None].expand_as(every)
+        windows = Windows(starts.to(device), every, 0 * every, 0 * every, ends)
+        scores = hmm.score(frames.values, windows, max(int(lengths.max()), 1)).div_(weight).cpu()
+        for own, length in zip(scores.numpy(), lengths.tolist(), strict=True):
+            path, words = [], None
+            if length:
+                decoder.decode(DecodableCtc(own[:length]))
+                _, path, words, _ = kaldifst.get_linear_symbol_sequence(decoder.get_best_path()[1])
+            sentences.append(words)
+            states += path if len(path) == length else [0] * length
+    return sentences, torch.tensor(states, dtype=torch.int64, device=device) - 1
