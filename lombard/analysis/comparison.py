@@ -64,11 +64,11 @@ def compare(
     """A row for each system and each simulation of a real condition, over the speakers of both."""
     rows = []
     for system, own in speakers.groupby(SYSTEM, sort=False):
-        tests = {name: cell.set_index("speaker") for name, cell in own.groupby("test_condition")}
+        tests = dict(iter(own.groupby("test_condition")))
         for real, simulated in ((r, s) for r, names in simulations.items() for s in names):
             if real not in tests or simulated not in tests:
                 continue
-            both = tests[real].join(tests[simulated], how="inner", rsuffix="_simulated")
+            both = tests[real].merge(tests[simulated], on="speaker", suffixes=("", "_simulated"))
             if both.empty:
                 continue
             truth, guess = both["accuracy"], both["accuracy_simulated"]

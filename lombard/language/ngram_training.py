@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from lombard.errors import InputError, require_between
-from lombard.language.ngram import END, START, UNKNOWN, NgramModel, read_arpa
+from lombard.language.ngram import END, NEVER, START, UNKNOWN, NgramModel, read_arpa
 
 DEFAULT_WORDS = 20_000
 
@@ -32,4 +32,11 @@ def train_ngrams(
         text.write_text("\n".join(lines) + "\n", encoding="utf-8")
         with contextlib.redirect_stderr(io.StringIO()):  # Its progress bars.
             train.main(["--ngram-order", str(order), "--text", str(text), "--lm", str(arpa)])
-        return read_arpa(arpa)
+        model = read_arpa(arpa)
+    # Where nothing occurs twice, the discount is the whole count.
+    if any(value <= NEVER for ngram, value in model.probabilities.items() if len(ngram) > 1):
+        raise InputError(
+            f"The text is too small for a {order}-gram: it would forbid its own sentences. Add "
+            "text, lower the order, or list the sentences in a grammar file."
+        )
+    return model

@@ -99,26 +99,24 @@ def _lexicon_fst(
     pause_chance: float,
 ) -> Fst:
     """L, with optional silence before, between and after the words."""
-    start, between, pause, end = range(4)
+    start, after_word, before_word, end = range(4)
     even, silence = -math.log(EVEN_CHANCE), SILENCE + 1
-    lines = [
-        f"{start} {between} 0 0 {even}",
-        f"{start} {between} {silence} 0 {even}",
-        f"{between} {between} {backoff_mark} {len(vocabulary.words)}",
-        f"{pause} {between} {silence} 0",
-        f"{between}",
-    ]
-    endings = {between: -math.log(1 - pause_chance), pause: -math.log(pause_chance)}
+    lines = [f"{after_word} {even}", f"{end}"]
+    for state, chance in ((start, EVEN_CHANCE), (after_word, pause_chance)):
+        lines += [
+            f"{state} {state} {backoff_mark} {len(vocabulary.words)}",
+            f"{state} {before_word} 0 0 {-math.log(1 - chance)}",
+            f"{state} {before_word} {silence} 0 {-math.log(chance)}",
+            f"{state} {end} {silence} 0 {even}",
+        ]
     newest = end
     for word, (*leading, last) in entries:
-        source, output = between, word
+        source, output = before_word, word
         for phone in leading:
             newest += 1
             lines.append(f"{source} {newest} {phone} {output}")
             source, output = newest, 0
-        lines += [f"{source} {state} {last} {output} {cost}" for state, cost in endings.items()]
-    # The silence after the last word is no pause, and is as likely as none.
-    lines += [f"{between} {end} {silence} 0", f"{end}"]
+        lines.append(f"{source} {after_word} {last} {output}")
     return _compile(lines, "olabel")
 
 

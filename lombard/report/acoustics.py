@@ -62,7 +62,7 @@ def formant_figure(info: RunInfo, table: pd.DataFrame) -> Figure:
         colour, marker = pen(number)
         for task, tokens in own.groupby("task"):
             means = tokens.groupby("vowel")[["f1", "f2"]].mean()
-            offsets = (means - means.mean()) / (1, 3)
+            offsets = means / means.mean() - 1
             ring = means.iloc[np.argsort(np.arctan2(offsets["f2"], offsets["f1"]).to_numpy())]
             closed, axes = pd.concat([ring, ring[:1]]), by_task[task]
             axes.plot(

@@ -117,5 +117,5 @@ def test_unknown_words_are_listed_with_a_remedy(source, unknown):
 
 
 def test_a_misspelt_source_lists_the_choices():
-    with pytest.raises(InputError, match="grid, english, letters"):
+    with pytest.raises(InputError, match="grid, english, japanese, letters"):
         load_lexicon("englsh", ["blue"])
