@@ -20,7 +20,7 @@ experiment:
   title: "Does a simulated test predict the real one?"
   demo: distant
   tasks:
-    CSR: {items: sentence, grammar: ngram, other_weights: [4, 8, 16, 20]}
+    CSR: {items: sentence, grammar: ngram, other_weights: [6, 9, 16]}
     SWR: {items: word, grammar: words}
   conditions:
     neutral: &neutral
@@ -30,14 +30,14 @@ experiment:
     noise_5dB:
       <<: *neutral
       noise: &adaptation
-        recorded_with: &noisy {channel: "${site.distant}", place: "${site.noisy}"}
+        recorded_with: &noisy {channel: "${site.distant}", place: "^(${site.noisy})$"}
         of_tests: true
         snr: 5
     noise_10dB: {<<: *neutral, noise: {<<: *adaptation, snr: 10}}
     noise_15dB: {<<: *neutral, noise: {<<: *adaptation, snr: 15}}
     noise_20dB: {<<: *neutral, noise: {<<: *adaptation, snr: 20}}
 
-    NC: &NC {style: plain, channel: "${site.close}", place: "${site.quiet}"}
+    NC: &NC {style: plain, channel: "${site.close}", place: "^(${site.quiet})$"}
     LC60: &LC60 {<<: *NC, style: lombard, noise_level: 60}
     LC70: &LC70 {<<: *NC, style: lombard, noise_level: 70}
 
@@ -46,22 +46,22 @@ experiment:
       <<: *NC
       power_of: *NC-D
       rooms:
-        recorded_with: &quiet {channel: "${site.distant}", place: "${site.quiet}"}
+        recorded_with: &quiet {channel: "${site.distant}", place: "^(${site.quiet})$"}
         device: ${site.device}
-        device_recorded_with: {channel: "${site.close}", place: "${site.quiet}"}
+        device_recorded_with: {channel: "${site.close}", place: "^(${site.quiet})$"}
       noise: {source: "${site.quiet_noise}", recorded_with: *quiet, level: 30}
     LC60-D: &LC60-D {<<: *LC60, channel: "${site.distant}"}
     LC60-DS: &LC60-DS {<<: [*LC60, *NC-DS], power_of: *LC60-D}
     LC70-D: &LC70-D {<<: *LC70, channel: "${site.distant}"}
     LC70-DS: &LC70-DS {<<: [*LC70, *NC-DS], power_of: *LC70-D}
 
-    LN60-D: {<<: *LC60-D, place: "${site.noisy}"}
+    LN60-D: {<<: *LC60-D, place: "^(${site.noisy})$"}
     NC60-DSN: &NC60-DSN {<<: *NC-DS, noise: &noise60 {recorded_with: *noisy, level: 60}}
     LC60-DSN: {<<: *LC60-DS, noise: *noise60}
     # The power of the Lombard twin under the same noise is its SNR.
     NC60-DSN-C: {<<: *NC60-DSN, power_of: *LC60-D}
 
-    LN70-D: {<<: *LC70-D, place: "${site.noisy}"}
+    LN70-D: {<<: *LC70-D, place: "^(${site.noisy})$"}
     NC70-DSN: &NC70-DSN {<<: *NC-DS, noise: &noise70 {recorded_with: *noisy, level: 70}}
     LC70-DSN: {<<: *LC70-DS, noise: *noise70}
     NC70-DSN-C: {<<: *NC70-DSN, power_of: *LC70-D}

@@ -6,24 +6,25 @@ from typing import Any
 
 from lombard.errors import InputError
 from lombard.language.kana import kana_phones
-from lombard.language.text import split_words
+from lombard.language.text import fold, split_words
 
 JAPANESE = "japanese"
 _ANALYSES, _MOST_VARIANTS = 8, 4
+_SPOKEN_SIGNS = frozenset("%％&＆")
 _SIGNS = ("補助記号", "空白")
 
 
 def segment(text: str) -> tuple[str, ...]:
     """Split into UniDic's short units, without punctuation. White space is always a boundary."""
-    parts = (word for token in split_words(text) for word in _tagger()(token))
+    parts = (word for token in fold(text).split() for word in _tagger()(token))
     # A lone ー or ッ counts as a sign, and belongs to the word before it.
     words: list[str] = []
     for part in parts:
-        if part.feature.pos1 not in _SIGNS:
-            words.append(part.surface)
+        if part.feature.pos1 not in _SIGNS or part.surface in _SPOKEN_SIGNS:
+            words += split_words(part.surface.replace("％", "%").replace("＆", "&"))
         elif words and kana_phones("ア" + part.surface):
             words[-1] += part.surface
-    return split_words(" ".join(words))
+    return tuple(words)
 
 
 def pronunciations(word: str) -> tuple[tuple[str, ...], ...]:
@@ -31,6 +32,8 @@ def pronunciations(word: str) -> tuple[tuple[str, ...], ...]:
 
     Out of context a spelling has several readings, so those of the dictionary are all kept.
     """
+    if any(character.isdigit() or character in _SPOKEN_SIGNS for character in word):
+        return ()  # The dictionary reads a few numbers, and those wrongly.
     ways = [kana_phones(word, as_spelt=True)]
     for rank, parts in enumerate(_tagger().nbestToNodeList(word, _ANALYSES)):
         if rank == 0 or len(parts) == 1:

@@ -101,7 +101,7 @@ def _select(entries: Iterable[_Entry], words: set[str]) -> Lexicon:
     stripped: dict[str, list[Pronunciation]] = defaultdict(list)
     for head, phones in entries:
         spelling = fold(_VARIANT_NUMBER.sub("", head))
-        for word in words.intersection(split_words(spelling)):
+        for word in words.intersection({spelling, *split_words(spelling)}):
             (exact if word == spelling else stripped)[word].append(phones)
     return {word: tuple(dict.fromkeys(found)) for word, found in (stripped | exact).items()}
 

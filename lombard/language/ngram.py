@@ -12,7 +12,7 @@ from pathlib import Path
 
 from lombard.errors import InputError
 from lombard.files import DEFAULT_ENCODING, atomic_write
-from lombard.language.text import fold
+from lombard.language.text import fold, split_words
 
 START, END, UNKNOWN = "<s>", "</s>", "<unk>"
 MOST_NGRAMS = 20_000_000
@@ -32,9 +32,9 @@ class NgramModel:
 
     @cached_property
     def words(self) -> tuple[str, ...]:
-        """Those that can be said."""
+        """Those that can be said. Punctuation cannot, so n-grams that hold it are not used."""
         unigrams = {ngram[0] for ngram in self.probabilities if len(ngram) == 1}
-        return tuple(sorted(unigrams - {START, END, UNKNOWN}))
+        return tuple(sorted(word for word in unigrams - {START, END, UNKNOWN} if split_words(word)))
 
     @cached_property
     def digest(self) -> str:

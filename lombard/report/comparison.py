@@ -46,15 +46,19 @@ def weight_figure(info: RunInfo, sweep: pd.DataFrame) -> Figure:
         lines = own.groupby(["train_condition", "task", "simulated"], sort=False)
         for number, ((train, task, simulated), line) in enumerate(lines):
             colour, marker = pen(number)
+            shown = line["simulation_accuracy"].where(line["real_accuracy"] > info.margin)
             label = printable(f"{simulated}, {task}" + f", trained on {train}" * several)
             axes.plot(
                 line["grammar_weight"],
-                line["simulation_accuracy"],
+                shown,
                 color=colour,
                 marker=marker,
                 label=label,
             )
-        axes.set(xlabel="language-model weight", ylabel="|real − simulated| / real")
+        axes.set(
+            xlabel=f"language-model weight (real accuracy over {info.margin:g}%)",
+            ylabel="|real − simulated| / real",
+        )
         axes.legend()
     axes.set_ylim(bottom=0)
     return figure
@@ -77,7 +81,11 @@ def main_comparisons(info: RunInfo, comparisons: pd.DataFrame) -> pd.DataFrame:
 def verdict_rows(info: RunInfo, comparisons: pd.DataFrame) -> list[list[str]]:
     """For each system, and each weight that was swept: the simulations under each `Verdict`."""
     sweep = swept(comparisons).query("grammar_weight != @info.grammar_weight")
-    labels = [f"{t} at weight {w:g}" for t, w in sweep[["task", "grammar_weight"]].to_numpy()]
+    several = sweep["train_condition"].nunique() > 1
+    names = sweep[["train_condition", "task", "grammar_weight"]].to_numpy()
+    labels = [
+        f"{train}, " * several + f"{task} at weight {weight:g}" for train, task, weight in names
+    ]
     table = pd.concat([main_comparisons(info, comparisons), sweep.assign(system=labels)])
     return [
         [system, *(", ".join(own.loc[own["verdict"] == v.value, "simulated"]) for v in Verdict)]

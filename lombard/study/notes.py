@@ -1,7 +1,9 @@
 """What a reader must know of a study's design, and the published figures that compare with it."""
 
+from collections import Counter
 from collections.abc import Iterator
 
+from lombard.acoustics.noise import Partition
 from lombard.corpora.corpus import fields_of
 from lombard.errors import name_some
 from lombard.report.run import Published
@@ -47,6 +49,11 @@ def _on_tasks(study: Study) -> Iterator[str]:
         yield "The corpus gives no utterance a `task`, so all its tests are one task."
     elif lacking := [name for name in wanted if name not in found]:
         yield f"The corpus has no test speech for the tasks {', '.join(lacking)}."
+    tests = (each for each in study.corpus.utterances if each.split is not Partition.TRAIN)
+    if idle := Counter(
+        u.task or "(none)" for u in tests if not any(t.covers(u) for t in study.tasks)
+    ):
+        yield f"No task has the labels {name_some(idle)}: {idle.total():,} recordings are untested."
 
 
 def _on_the_split(study: Study) -> Iterator[str]:

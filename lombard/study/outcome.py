@@ -13,6 +13,7 @@ from lombard import __version__
 from lombard.analysis.scoring import score
 from lombard.analysis.summary import UNADAPTED
 from lombard.errors import name_some
+from lombard.language.text import split_words
 from lombard.report.acoustics import ACOUSTIC_COLUMNS
 from lombard.report.run import RESULT_COLUMNS, RunInfo
 from lombard.study.notes import design_notes, published_figures
@@ -45,7 +46,8 @@ def gather(study: Study, finished: Sequence[System], command: str) -> tuple[RunI
             )
             keywords = trial.task.keyword_positions
             for each in trial.utterances:
-                words, adaptation, found = heard[each.id]
+                spelt, adaptation, found = heard[each.id]
+                words = split_words(" ".join(spelt))  # An n-gram model may write `mr.` for `mr`.
                 texts = (each.speaker, each.id, " ".join(each.words), " ".join(words))
                 rows.append(
                     (*cell, *texts, *score(each.words, words, keywords), adaptation, synthetic)

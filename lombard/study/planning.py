@@ -19,7 +19,7 @@ from lombard.models.vocabulary import Vocabulary
 from lombard.study.extraction import Extraction
 from lombard.study.keys import key_of
 from lombard.study.scenes import Part, SceneBuilder, describe, members_of
-from lombard.study.selection import spread_out
+from lombard.study.selection import require_same_items, spread_out
 from lombard.study.settings import Accelerator, Settings
 from lombard.study.study import Mllr, Study, Survey, System, Trial
 from lombard.study.task import Task, make_tasks, segment_japanese
@@ -62,6 +62,13 @@ def plan_study(settings: Settings) -> Study:
     planner = _Planner(settings, vocabulary, tasks, device_type, cache, builder, fold_of)
     systems = tuple(planner.systems(folds or 1))
     builder.require_all_used()
+    members = {
+        name: members_of(builder.dry_parts(name, Partition.TEST))
+        for name in experiment.used[Partition.TEST]
+    }
+    for real, simulations in experiment.simulations.items():
+        for simulated in simulations:
+            require_same_items(real, simulated, members)
     if settings.shards > len(systems):
         raise InputError(f"The study has only {len(systems)} systems. Use fewer `shards`.")
     return Study(

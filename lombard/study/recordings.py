@@ -22,6 +22,7 @@ from lombard.study.conditions import (
     CORPUS,
     SESSION,
     SPEECH_SHAPED,
+    Calibration,
     NoiseChoice,
     RoomChoice,
     Selection,
@@ -119,6 +120,7 @@ class Recordings:
     def full_scale(self, recorded_with: Selection, side: Partition) -> Decibels:
         """The sound pressure that gives an RMS of 1."""
         given = self._given.calibration
+        self._used.add("calibration")
         if given.full_scale is not None:
             return given.full_scale
         if given.recording is not None:
@@ -136,8 +138,16 @@ class Recordings:
         return value
 
     def require_all_used(self) -> None:
-        for name in sorted({"noise", "rooms", "test_noise", "test_rooms"} - self._used):
-            if getattr(self._given, name) not in (None, SPEECH_SHAPED, CORPUS, SESSION):
+        for name in sorted(
+            {"noise", "rooms", "test_noise", "test_rooms", "calibration"} - self._used
+        ):
+            if getattr(self._given, name) not in (
+                None,
+                SPEECH_SHAPED,
+                CORPUS,
+                SESSION,
+                Calibration(),
+            ):
                 raise InputError(
                     f"`{name}` is given, but no condition uses it. Remove it, or choose conditions "
                     "that do, as `tests=simulated` does for tests."

@@ -79,8 +79,8 @@ def paired_levels(
     """The RMS of the one recording among `twins` in which each member's speaker says the same."""
     found = defaultdict(list)
     for each in select(twins, candidates, f"To match its power, `{name}`"):
-        found[each.speaker, each.pair or each.words].append(each)
-    own = {each.id: found[each.speaker, each.pair or each.words] for each in members}
+        found[_item(each)].append(each)
+    own = {each.id: found[_item(each)] for each in members}
     refuse(
         f"Some utterances of `{name}` are not paired with one recording of {twins}",
         [
@@ -98,3 +98,24 @@ def spread_out(items: Sequence[Any], most: int) -> list[Any]:
     """At most `most` of them, evenly spaced."""
     count = min(most, len(items))
     return [items[index * len(items) // count] for index in range(count)]
+
+
+def require_same_items(
+    real: str, simulated: str, members: Mapping[str, Sequence[Utterance]]
+) -> None:
+    """Otherwise a difference between sentences would count as an error of the simulation."""
+    problems = []
+    for name, other in ((real, simulated), (simulated, real)):
+        theirs = {_item(each) for each in members[other]}
+        problems += [
+            f"{u.id} of `{name}` has no twin" for u in members[name] if _item(u) not in theirs
+        ]
+    refuse(
+        f"`{simulated}` simulates `{real}`, but they do not hold the same sentences",
+        problems,
+        "Give each its twin, with the same `speaker` and `pair`, or leave it out of both.",
+    )
+
+
+def _item(utterance: Utterance) -> tuple[str, object]:
+    return utterance.speaker, utterance.pair or utterance.words

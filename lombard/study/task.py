@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from statistics import median
 
+from lombard.acoustics.noise import Partition
 from lombard.corpora.corpus import Corpus, Utterance, with_text
 from lombard.corpora.files import absolute
 from lombard.corpora.problems import refuse
@@ -21,7 +22,8 @@ from lombard.language.grammar import (
 from lombard.language.grid import grid_grammar
 from lombard.language.lexicon import load_lexicon
 from lombard.language.ngram_files import load_ngrams
-from lombard.models.beam_search import Dictation
+from lombard.language.text import split_words
+from lombard.models.beam_search import BeamOptions, Dictation
 from lombard.models.phone_graph import phone_graph
 from lombard.models.vocabulary import Vocabulary
 from lombard.study.conditions import Selection
@@ -65,12 +67,14 @@ class Task:
 
 
 def segment_japanese(settings: Settings, corpus: Corpus) -> Corpus:
-    """Split Japanese transcripts into words, but for those of a task that takes them whole."""
+    """Split Japanese transcripts into words, but for the tests of a task that takes them whole."""
     if _lexicon_source(settings, corpus, ()) != japanese.JAPANESE:
         return corpus
     split = {each.id: japanese.segment(" ".join(each.words)) for each in corpus.utterances}
-    for choice in _choices(settings, corpus.utterances).values():
-        own = [each for each in corpus.utterances if Selection(task=choice.items).admits(each)]
+    fixed = settings.folds is None
+    tested = [u for u in corpus.utterances if not (fixed and u.split is Partition.TRAIN)]
+    for choice in _choices(settings, tested).values():
+        own = [each for each in tested if Selection(task=choice.items).admits(each)]
         name = choice.grammar
         if name == AUTO and own and settings.language_model is None:
             isolated = median(len(split[each.id]) for each in own) <= _MOST_UNITS_IN_A_WORD
@@ -106,16 +110,23 @@ def make_tasks(
             f"No test utterance has the `task` of any of {', '.join(choices)}, but only "
             f"{name_some(sorted({u.task or '' for u in tested}))}. Set experiment.tasks.NAME.items."
         )
-    if settings.language_model and not any(isinstance(t.grammar, Dictation) for t in tasks):
-        raise InputError(
-            "`language_model` is given, but no task uses it. Set its grammar to ngram."
-        )
+    searched = settings.language_model or settings.beam != BeamOptions()
+    if searched and not any(isinstance(t.grammar, Dictation) for t in tasks):
+        raise InputError("`language_model` or `beam` is given, but no task has the grammar ngram.")
     words = {word for each in trained for word in each.words}
     words |= {word for task in tasks for word in task.grammar.words}
     if whole_words:
         vocabulary = Vocabulary.of_words(words, settings.model.word_states)
     else:
         vocabulary = Vocabulary.of(load_lexicon(source, words, settings.encoding))
+    voices = settings.experiment.voices
+    if voices.conditions and not {phone.rstrip(":") for phone in vocabulary.phones} & {
+        *voices.vowels
+    }:
+        raise InputError(
+            f"The lexicon has none of the vowels {' '.join(voices.vowels)}. Name its own in "
+            "`experiment.voices.vowels`, or set experiment.voices.conditions=[]."
+        )
     for task in tasks:
         if isinstance(task.grammar, Grammar):
             phone_graph(task.grammar, vocabulary)  # Refuses one that is too large, before training.
@@ -125,6 +136,11 @@ def make_tasks(
 def _choices(settings: Settings, tested: Sequence[Utterance]) -> dict[str, TaskChoice]:
     choices = settings.experiment.tasks
     if not choices or not any(each.task for each in tested):
+        if ngram := [name for name, choice in choices.items() if choice.grammar == NGRAM]:
+            raise InputError(
+                f"The task {ngram[0]} has a language model, and no test utterance has a `task` to "
+                f"say which are its own. Add it, with `{choices[ngram[0]].items}` for those."
+            )
         return {ONLY_TASK: TaskChoice(None, settings.grammar)}
     if settings.grammar != AUTO:
         raise InputError(
@@ -155,7 +171,8 @@ def _dictation(
         )
     model = load_ngrams(absolute(name), settings.encoding, is_japanese)
     spoken, known = [word for each in tested for word in each.words], set(model.words)
-    unknown = [word for word in spoken if word not in known]
+    written = known | set(split_words(" ".join(known)))
+    unknown = [word for word in spoken if word not in written]
     if 2 * len(unknown) > len(spoken):
         raise InputError(
             f"The language model lacks most of the words that are tested, such as "
@@ -163,6 +180,7 @@ def _dictation(
         )
     meaning = f"`{Path(name).name}`, a {model.order}-gram of {len(known):,} words"
     meaning += f", which lacks {len(unknown) / len(spoken):.1%} of those tested"
+    meaning += ". Its search is pruned: check that a larger `beam.width` changes little"
     return Dictation(model, settings.beam), meaning
 
 

@@ -60,6 +60,11 @@ def test_a_word_with_no_reading_is_named():
         load_lexicon("japanese", ["猫", "xyz"])
 
 
+def test_numbers_are_never_guessed():
+    assert segment("１０％です") == ("１０", "%", "です")
+    assert pronunciations("１０") == pronunciations("%") == ()
+
+
 def test_every_real_reading_has_only_julius_phones(sentences):
     assert len(sentences) > 5000
     assert {phone for _, reading in sentences for phone in kana_phones(reading)} == JULIUS

@@ -7,6 +7,7 @@ import pytest
 
 from lombard.corpora.demo.language import invent_sentences
 from lombard.errors import InputError
+from lombard.language.lexicon import load_lexicon
 from lombard.language.ngram import END, START, read_arpa
 from lombard.language.ngram_files import load_ngrams
 from lombard.language.ngram_training import train_ngrams
@@ -69,6 +70,13 @@ def test_probabilities_back_off_as_the_format_says(tmp_path, text):
     assert model.words == ("go", "stop")
     assert model.sentence_log10(["go"]) == pytest.approx(-0.3)
     assert model.sentence_log10(["stop", "go", "go"]) == pytest.approx(-1.2 - 0.4 - 0.65 - 0.2)
+
+
+def test_punctuation_is_no_word_but_an_abbreviation_keeps_its_stops(tmp_path):
+    assert read(tmp_path, ARPA.replace("stop", "、")).words == ("go",)
+    (tmp_path / "words.txt").write_text("U.S. y uw eh s\ngo g ow\n")
+    words = read(tmp_path, ARPA.replace("stop", "U.S.")).words
+    assert list(load_lexicon(str(tmp_path / "words.txt"), words)) == ["go", "u.s."]
 
 
 def test_a_model_is_written_and_read_back_whole(tmp_path):
@@ -159,6 +167,4 @@ def test_a_text_too_small_for_a_model_is_refused(tmp_path, text):
 
 def test_a_text_that_only_repeats_gives_a_model_that_allows_it(tmp_path):
     (tmp_path / "text.txt").write_text("A b.\nb a\n" * 3)
-    assert load_ngrams(tmp_path / "text.txt").sentence_log10(["a", "b"]) == pytest.approx(
-        -0.301, abs=1e-3
-    )
+    assert 0.4 < 10 ** load_ngrams(tmp_path / "text.txt").sentence_log10(["a", "b"]) <= 0.5

@@ -60,7 +60,7 @@ def test_the_table_is_conditions_by_snr_with_published_figures_beside_ours(run):
 def test_the_page_has_speakers_counts_and_what_is_needed_to_repeat_the_run(run):
     page = Page(run)
     assert ["s0", "100.0", "87.5", "87.5", "87.5", "87.5"] in page.rows
-    assert ["plain", "lombard", "-12 dB", "40", "5", "20", "0", "13", "7", "0"] in page.rows
+    assert ["plain", "lombard", "-12 dB", "40", "5", "1.7", "20", "0", "13", "7", "0"] in page.rows
     for text in (
         "A paper, Table 1",
         "Files left out: 1",

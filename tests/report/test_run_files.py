@@ -66,7 +66,8 @@ def test_excel_and_plain_pandas_can_open_the_file(tmp_path):
     write_results(tmp_path, results)
     assert (tmp_path / "results.csv").read_bytes().startswith(b"\xef\xbb\xbf")
     pd.testing.assert_frame_equal(
-        pd.read_csv(tmp_path / "results.csv").drop(columns="checksum"), results
+        pd.read_csv(tmp_path / "results.csv").drop(columns="checksum"),
+        results.astype({"grammar_weight": int}),
     )
 
 

@@ -8,12 +8,14 @@ import pytest
 import soundfile
 import torch
 
+from benchmarks.accuracy import baseline
 from benchmarks.words import accuracies, added_errors_removed, words_table
 from lombard.acoustics.noise import Partition
 from lombard.acoustics.weighting import a_weighted_power
 from lombard.cli.main import main
 from lombard.corpora.loading import load_batch
 from lombard.errors import InputError
+from lombard.language.grid import grid_words
 from lombard.report.acoustics import read_acoustics
 from tests.study.conftest import Bench
 
@@ -176,7 +178,22 @@ def test_bad_input_is_named_before_any_training(own_tables, tmp_path):
     tests.drop(lost).to_csv(tmp_path / "test.csv", index=False)
     with pytest.raises(InputError, match=r"quiet30_0_close: it has none"):
         own.plan(calibrated)
+    lost = tests.query("place == 'noise'").index[0]
+    tests.drop(lost).to_csv(tmp_path / "test.csv", index=False)
+    with pytest.raises(InputError, match="of `NC60-DSN` has no twin"):
+        own.plan(calibrated)
+    tests.drop(columns="task").to_csv(tmp_path / "test.csv", index=False)
+    with pytest.raises(InputError, match="no test utterance has a `task`"):
+        own.plan(calibrated)
     assert not own.trained()
+
+
+def test_a_place_whose_name_holds_the_others_is_kept_apart(own_tables, tmp_path):
+    own, _, tests = own_tables
+    tests.replace({"place": {"quiet": "no_noise"}}).to_csv(tmp_path / "test.csv", index=False)
+    study = own.plan(f"calibration.full_scale={FULL_SCALE}", "site.quiet=no_noise")
+    real = [t for t in study.all_systems[0].trials if t.condition == "LN70-D"]
+    assert {each.place for trial in real for each in trial.utterances} == {"noise"}
 
 
 @pytest.mark.slow
@@ -210,15 +227,15 @@ def test_unseen_japanese_words_and_mllr_in_real_street_noise(real_data, tmp_path
     assert added_errors_removed(found) >= 1 / 3
 
 
-@pytest.mark.slow
-def test_real_japanese_sentences_are_segmented_and_searched_with_a_trigram(real_data, tmp_path):
+def test_japanese_sentences_are_segmented_and_listed_words_stay_whole(real_data, tmp_path):
     sentences = pd.read_csv(real_data / "japanese_sentences/transcripts.tsv", sep="\t")
     sentences["file"] = [real_data / "japanese_sentences" / name for name in sentences["file"]]
-    sentences[["file", "text"]].to_csv(tmp_path / "test.csv", index=False)
-    words_table(real_data)[["file", "text", "speaker", "split"]].to_csv(
+    words = words_table(real_data).head(20)
+    tests = pd.concat([sentences.assign(task="sentence"), words[:10].assign(task="word")])
+    tests[["file", "text", "task"]].to_csv(tmp_path / "test.csv", index=False)
+    words[10:].assign(text="猫が好きです")[["file", "text"]].to_csv(
         tmp_path / "train.csv", index=False
     )
-    # The model knows these sentences: this checks the plumbing, and is no measure of accuracy.
     (tmp_path / "text.txt").write_text("\n".join([*sentences["text"]] * 2))
     paths = {
         "corpus.root": "train.csv",
@@ -226,9 +243,22 @@ def test_real_japanese_sentences_are_segmented_and_searched_with_a_trigram(real_
         "language_model": "text.txt",
     }
     given = ["+experiment=baseline", "corpus=table", "test_corpus=table", "lexicon=japanese"]
-    given += ["front_end=mfcc_25", "model.transforms=false", "model.gaussians=1500"]
-    run = Bench(tmp_path, [*given, *(f"{k}='{tmp_path / v}'" for k, v in paths.items())]).run()
-    (summary,) = pd.read_csv(run / "summary.csv").to_dict("records")
-    print(summary)
-    assert summary["scored"] > 150
-    assert summary["character_error_rate"] < 95
+    given += ["+experiment.tasks={S:{items:sentence,grammar:ngram},W:{items:word,grammar:words}}"]
+    study = Bench(tmp_path, [*given, *(f"{k}='{tmp_path / v}'" for k, v in paths.items())]).plan()
+    assert study.all_systems[0].utterances[0].words == ("猫", "が", "好き", "です")
+    continuous, listed = study.all_systems[0].trials
+    assert "lacks 0." in continuous.task.description
+    assert min(len(each.words) for each in continuous.utterances) > 5
+    assert {each.words for each in listed.utterances} == {(word,) for word in words["text"][:10]}
+
+
+@pytest.mark.slow
+def test_real_sentences_are_recognised_under_a_trigram_of_the_training_text(real_data, tmp_path):
+    grid = real_data / "grid"
+    held_out = (grid / "test.txt").read_text()
+    codes = [file.stem for file in (grid / "audio/s1").iterdir() if file.stem not in held_out]
+    (tmp_path / "text.txt").write_text("\n".join(" ".join(grid_words(code)) for code in codes))
+    model = f"language_model='{tmp_path / 'text.txt'}'"
+    (summary,) = pd.read_csv(baseline(grid, tmp_path, model) / "summary.csv").to_dict("records")
+    assert (summary["scored"], summary["fmllr_diagonal"] > 100) == (1200, True)
+    assert summary["accuracy"] > 97

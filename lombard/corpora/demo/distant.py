@@ -26,12 +26,12 @@ from lombard.corpora.demo.voice import Stream, Voice, in_noise, make_voice, rand
 from lombard.corpora.table import prepare_table
 from lombard.language.lexicon import Lexicon
 
-SPEAKERS, SENTENCES, MARKED = 10, 8, ""
+SPEAKERS, SENTENCES, MARKED = 10, 6, ""
 # The synthesiser's phone for each of Julius's.
 _VOWELS = {"a": "aa", "i": "iy", "u": "uw", "e": "eh", "o": "ao"}
 _PHONES = _VOWELS | {name: name for name in "k s t n m r w y g z d b p f".split()}  # noqa: SIM905
 _WORDS, _LISTED_WORDS, _TEXT_SENTENCES = 300, 216, 3000
-_TRAINING_VOICES_EACH, _TRAINING_SENTENCES_EACH = 3, 3
+_TRAINING_VOICES_EACH, _TRAINING_SENTENCES_EACH = 3, 4
 _ROOM = Room((5.5, 4.4, 2.7), (0.80, 0.72))
 _SEAT, _DISTANT = np.array([1.5, 2.0, 1.2]), np.array([2.5, 2.1, 1.1])
 _POSTURES = 3
