@@ -6,3 +6,5 @@ default_folds: 3
 model:
   gaussians: 1000
   mono_gaussians: 500
+beam:
+  most_active: 2000  # Its language has only 300 words.

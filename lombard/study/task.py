@@ -110,7 +110,8 @@ def make_tasks(
             f"No test utterance has the `task` of any of {', '.join(choices)}, but only "
             f"{name_some(sorted({u.task or '' for u in tested}))}. Set experiment.tasks.NAME.items."
         )
-    searched = settings.language_model or settings.beam != BeamOptions()
+    beam = BeamOptions(most_active=settings.beam.most_active)  # The demo sets that for any study.
+    searched = settings.language_model or settings.beam != beam
     if searched and not any(isinstance(t.grammar, Dictation) for t in tasks):
         raise InputError("`language_model` or `beam` is given, but no task has the grammar ngram.")
     words = {word for each in trained for word in each.words}
