@@ -10,8 +10,8 @@ import torch
 
 import lombard
 
-# These cannot change a recogniser or what it hears.
-_ONLY_PRESENT = {"analysis", "cli", "report"}
+# These cannot change a recogniser, what it hears, or what is measured with it.
+_ONLY_PRESENT = {"cli", "report"}
 
 
 def key_of(*parts: object) -> str:
