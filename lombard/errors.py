@@ -1,5 +1,6 @@
 """The errors that are shown to a user without a traceback."""
 
+import re
 from collections.abc import Iterable
 
 
@@ -22,3 +23,15 @@ def require_between(name: str, value: float, least: float, most: float) -> None:
     """Refuse a setting that is out of range, or not a number."""
     if not least <= value <= most:
         raise InputError(f"`{name}` is {value}. Set it from {least:g} to {most:g}.")
+
+
+def require_patterns(patterns: Iterable[str | None]) -> None:
+    """Refuse a setting that is not a regular expression."""
+    for pattern in filter(None, patterns):
+        try:
+            re.compile(pattern)
+        except re.error as error:
+            raise InputError(
+                f"{pattern!r} is not a regular expression ({error}). Put \\ before any sign "
+                "that stands for itself."
+            ) from error

@@ -9,6 +9,8 @@ from torch import Tensor
 from lombard.units import Decibels
 
 REFERENCE_RMS = 0.05
+# 120 dB below full scale: less than the smallest step of 16-bit audio.
+SILENT_RMS = 1e-6
 
 
 class Level(Enum):

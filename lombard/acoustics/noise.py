@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 from enum import Enum
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -162,7 +163,7 @@ class RecordedNoise:
         recordings = {str(file): read_audio(file, sampling_rate) for file in audio_files(sources)}
         return cls(recordings, sampling_rate)
 
-    @property
+    @cached_property
     def a_weighting(self) -> Decibels:
         ratios = [a_weighted_power(s, self.sampling_rate) / float(s.var()) for s in self._sounds]
         return 10 * math.log10(np.average(ratios, weights=[len(s) for s in self._sounds]))

@@ -12,6 +12,7 @@ import lhotse
 import numpy as np
 from lhotse.cut import Cut
 
+from lombard.acoustics.levels import SILENT_RMS
 from lombard.corpora.corpus import Corpus, Style, Utterance, with_fields
 from lombard.corpora.loading import level_span, load_waveform
 from lombard.corpora.problems import refuse, try_each
@@ -19,8 +20,6 @@ from lombard.errors import InputError, name_some
 from lombard.units import Seconds
 
 LONGEST_UTTERANCE: Seconds = 60.0
-# 120 dB below full scale: less than the smallest step of 16-bit audio.
-SILENT_RMS = 1e-6
 # Lhotse pads a file that is up to 0.5 s shorter than its manifest. Its transforms need a little.
 LENGTH_TOLERANCE: Seconds = 0.01
 

@@ -12,7 +12,7 @@ from lombard.corpora.files import absolute, visible_files
 from lombard.corpora.genders import parse_gender
 from lombard.corpora.measure import LONGEST_UTTERANCE
 from lombard.corpora.problems import refuse
-from lombard.errors import InputError
+from lombard.errors import InputError, require_patterns
 from lombard.files import DEFAULT_ENCODING, read_text
 from lombard.language.text import split_words
 
@@ -40,11 +40,9 @@ class SpeeconOptions:
     def __post_init__(self) -> None:
         if len(set(self.channels)) != 4:
             raise InputError("`corpus.speecon.channels` needs four names, for channels 0 to 3.")
-        for pattern in (*self.tasks.values(), self.noise_items, self.room_items, self.test_places):
-            try:
-                re.compile(pattern or "")
-            except re.error as error:
-                raise InputError(f"{pattern!r} is not a regular expression: {error}.") from error
+        require_patterns(
+            (*self.tasks.values(), self.noise_items, self.room_items, self.test_places)
+        )
 
 
 @dataclass

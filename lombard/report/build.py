@@ -46,4 +46,6 @@ def read_verdicts(folder: Path) -> list[list[str]]:
 
 
 def _comparisons(info: RunInfo, results: pd.DataFrame) -> pd.DataFrame:
+    if not info.simulations:
+        return pd.DataFrame()
     return compare(summarise_speakers(results), info.simulations, info.margin)

@@ -10,7 +10,7 @@ from lombard.analysis.summary import AVERAGE, UNADAPTED
 from lombard.report.bars import bar_figure
 from lombard.report.figures import house_style, panels, pen
 from lombard.report.run import RunInfo
-from lombard.report.tables import arrange
+from lombard.report.tables import arrange, main_rows
 from lombard.report.wording import printable
 
 COMPARISONS_FILE = "comparisons.csv"
@@ -66,10 +66,7 @@ def weight_figure(info: RunInfo, sweep: pd.DataFrame) -> Figure:
 
 def main_comparisons(info: RunInfo, comparisons: pd.DataFrame) -> pd.DataFrame:
     """At the study's own weight, with a `system` label for each."""
-    own = comparisons[
-        comparisons["mllr"].isin([UNADAPTED, AVERAGE])
-        & (comparisons["grammar_weight"] == info.grammar_weight)
-    ]
+    own = main_rows(info, comparisons)
     several = own["train_condition"].nunique() > 1
     labels = [
         f"{train}, " * several + task + ", MLLR" * (mllr == AVERAGE)

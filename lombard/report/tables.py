@@ -12,15 +12,18 @@ from lombard.report.wording import snr_label
 ROW = [*PAIR, "variant"]
 
 
+def main_rows(info: RunInfo, table: pd.DataFrame) -> pd.DataFrame:
+    """Other weights, and the single adaptations behind an average, are left to the CSV files."""
+    shown = table["mllr"].isin([UNADAPTED, AVERAGE])
+    return table[shown & (table["grammar_weight"] == info.grammar_weight)]
+
+
 def arrange(info: RunInfo, table: pd.DataFrame) -> pd.DataFrame:
     """Cells in the order of reading, with the `column` of each, and its row's `variant`.
 
-    The columns are the SNRs or, where conditions have their own scenes, the tasks. Other
-    weights, and the single adaptations behind an average, are left to summary.csv.
+    The columns are the SNRs or, where conditions have their own scenes, the tasks.
     """
-    table = table[
-        table["mllr"].isin([UNADAPTED, AVERAGE]) & (table["grammar_weight"] == info.grammar_weight)
-    ]
+    table = main_rows(info, table)
     named = info.by_snr and len(info.tasks) > 1
     variants = [
         task * named + "MLLR" * (mllr == AVERAGE)

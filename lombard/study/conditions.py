@@ -11,7 +11,7 @@ from lombard.acoustics.levels import Level
 from lombard.acoustics.room.synthesis import MOST_RESPONSES
 from lombard.analysis.summary import AVERAGE, UNADAPTED
 from lombard.corpora.corpus import Style, Utterance
-from lombard.errors import InputError, require_between
+from lombard.errors import InputError, require_between, require_patterns
 from lombard.units import Decibels
 
 SPEECH_SHAPED = "speech_shaped"
@@ -31,14 +31,7 @@ class Selection:
     noise_level: Decibels | None = None
 
     def __post_init__(self) -> None:
-        for pattern in (self.channel, self.speaker, self.task, self.place):
-            try:
-                re.compile(pattern or "")
-            except re.error as error:
-                raise InputError(
-                    f"{pattern!r} is not a regular expression ({error}). Put \\ before any sign "
-                    "that stands for itself."
-                ) from error
+        require_patterns((self.channel, self.speaker, self.task, self.place))
 
     def admits(self, utterance: Utterance) -> bool:
         labels = (

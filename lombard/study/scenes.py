@@ -74,6 +74,7 @@ class SceneBuilder:
         default_level: Level = Level.recorded,
     ) -> None:
         self._default_level = default_level
+        self._members: dict[tuple[str, Partition], dict[str, list[Utterance]]] = {}
         self._conditions, self._given, self._corpus, self._sides = (
             conditions,
             surroundings,
@@ -83,7 +84,11 @@ class SceneBuilder:
         self._recordings = Recordings(surroundings, corpus, sides, sampling_rate)
 
     def members(self, name: str, side: Partition) -> dict[str, list[Utterance]]:
-        return share_out(self._conditions, name, self._sides[side], side.value, self._given.seed)
+        if (name, side) not in self._members:
+            self._members[name, side] = share_out(
+                self._conditions, name, self._sides[side], side.value, self._given.seed
+            )
+        return self._members[name, side]
 
     def parts(self, name: str, side: Partition) -> list[Part]:
         """In the scenes that the conditions give themselves."""
@@ -140,8 +145,8 @@ class SceneBuilder:
         level: Level | dict[str, float] = self._level(name)
         rooms: Rooms | None = None
         noise: Noise | None = None
-        keys, snr, mean = None, math.inf, math.inf
-        policy: Decibels | MatchedSnr = snr
+        keys, mean = None, math.inf
+        policy: Decibels | MatchedSnr = math.inf
         if condition.rooms is not None:
             rooms, phrase = self._recordings.rooms(condition.rooms, side)
             keys = _room_keys(members, condition.rooms.per)

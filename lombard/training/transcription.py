@@ -7,7 +7,8 @@ from typing import NamedTuple
 from torch import Tensor
 
 from lombard.acoustics.audio import audio_info, read_audio
-from lombard.corpora.measure import LONGEST_UTTERANCE, SILENT_RMS
+from lombard.acoustics.levels import SILENT_RMS
+from lombard.corpora.measure import LONGEST_UTTERANCE
 from lombard.errors import InputError, name_some
 from lombard.language.text import split_words
 from lombard.training.recogniser import Recogniser, Recognition

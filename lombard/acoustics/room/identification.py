@@ -12,7 +12,7 @@ from scipy.signal import correlate, fftconvolve
 from scipy.signal.windows import tukey
 
 from lombard.acoustics.audio import Headerless, audio_info, read_audio, resample
-from lombard.acoustics.levels import flat_share
+from lombard.acoustics.levels import SILENT_RMS, flat_share
 from lombard.acoustics.room import estimators
 from lombard.acoustics.room.response import LEAD, LONGEST_RESPONSE, Response
 from lombard.errors import InputError, require_between
@@ -21,7 +21,6 @@ from lombard.units import Decibels, Seconds
 LONGEST_RECORDING: Seconds = 600.0
 _DEFAULT_LENGTH: Seconds = 1.0
 _SHORTEST_RECORDING: Seconds = 0.1
-_SILENT_RMS = 1e-6
 _FADE: Seconds = 0.02
 _EARLIEST_ARRIVAL: Seconds = 0.05  # Before the strongest.
 # How far the correlation's peak must stand above the RMS around it. Unrelated signals reach 6.
@@ -104,7 +103,7 @@ def identify_response(
         (played, played_rate, f"what was played for {name}"),
         (recorded, recorded_rate, name),
     ):
-        if len(signal) < _SHORTEST_RECORDING * own_rate or not np.std(signal) >= _SILENT_RMS:
+        if len(signal) < _SHORTEST_RECORDING * own_rate or not np.std(signal) >= SILENT_RMS:
             raise InputError(
                 f"Cannot use {label}: it is silent, or shorter than {_SHORTEST_RECORDING} s. "
                 "Check the file and the microphone."
