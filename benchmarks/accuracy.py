@@ -67,7 +67,7 @@ def _ours(folder: Path, *overrides: str) -> list[float]:
     return summaries.groupby("snr_db")["accuracy"].mean()[list(SNRS)].tolist()
 
 
-def _kaldi(workload: Workload) -> list[float]:
+def kaldi_accuracies(workload: Workload) -> list[float]:
     """After the last stage, and after LDA and MLLT."""
     train, test = workload.train, workload.test
     with tempfile.TemporaryDirectory() as folder:
@@ -91,7 +91,7 @@ def main() -> int:
         errors = boundary_errors(grid, baseline(grid, folder))
     workloads = [grid_workload(snr, seed, trim=True) for snr in SNRS for seed in SEEDS]
     with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-        peers = np.reshape(list(pool.map(_kaldi, workloads)), (len(SNRS), -1, 2)).mean(1)
+        peers = np.reshape(list(pool.map(kaldi_accuracies, workloads)), (len(SNRS), -1, 2)).mean(1)
     rows["Kaldi, trimmed"], rows["Kaldi, trimmed, LDA stage"] = peers.T.tolist()
 
     print("| Keywords right, real speech |", " | ".join(f"{snr:g} dB" for snr in SNRS), "|")

@@ -4,6 +4,7 @@ import itertools
 import random
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -15,11 +16,14 @@ from lombard.acoustics.batch import SpeechBatch
 from lombard.acoustics.levels import Level
 from lombard.acoustics.noise import Partition, SpeechShapedNoise
 from lombard.acoustics.scene import Scene
+from lombard.corpora.clips import make_corpus
 from lombard.corpora.corpus import Utterance
 from lombard.corpora.grid import prepare_grid
 from lombard.corpora.loading import load_batch, load_waveform
+from lombard.corpora.mouths import LandmarkSource, find_mouths
 from lombard.corpora.splits import apply_test_list
 from lombard.features.ratemap import Ratemap
+from lombard.features.streams import Modality, Streams
 from lombard.units import Decibels
 
 FRONT_END = Ratemap()
@@ -68,6 +72,17 @@ def grid_workload(snr: Decibels, seed: int, *, trim: bool, development: bool = F
         for side in (Partition.TRAIN, Partition.TEST)
     )
     return Workload(train, test)
+
+
+def lip_workload(cache: Path) -> Workload:
+    """The same sentences' lip DCT at 50 frames a second, trimmed, as Kaldi needs."""
+    cuts, streams, parts = _grid_cuts(trim=True), Streams(modality=Modality.video), []
+    for side in (Partition.TRAIN, Partition.TEST):
+        corpus, mouths = find_mouths(make_corpus(cuts[side]), LandmarkSource(), cache)
+        said = {each.id: each.words for each in corpus.utterances}
+        features = {name: streams.join(None, [mouths[name]]).values.numpy() for name in said}
+        parts.append(Part(features, said, dict.fromkeys(said, "s1")))
+    return Workload(*parts)
 
 
 def paper_size_workload(scale: float = 1) -> Workload:

@@ -6,6 +6,7 @@ defaults:
   - model: gmm
   - corpus: demo
   - test_corpus: null
+  - protocol: null
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
 

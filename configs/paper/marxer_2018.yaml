@@ -1,11 +1,12 @@
 # @package _global_
-# What Studies I and II of Marxer, Barker, Alghamdi and Maddock (2018) share.
+# What the studies of Marxer, Barker, Alghamdi and Maddock (2018) share.
 snrs: [-12, -9, -6, -3, 0]
 experiment:
   conditions:
     plain: {style: plain, level: normalised}
     lombard: {style: lombard, level: lombard}
     compensated: {style: lombard, level: normalised}
+  reference: [plain, plain]
   published:
     corpus: lombard_grid
     snrs: [-12, -9, -6, -3, 0]
@@ -14,6 +15,11 @@ experiment:
         plain: [45.6, 64.5, 73.6, 79.0, 85.6]
     required:
       grammar: auto|grid
+      keywords: "true"
+      modality: null|audio
+      experiment.modalities: "[audio]"
+      pool_snrs: "false"
+      speakers.test: "[]"
       experiment.conditions.plain.style: plain
       experiment.conditions.plain.level: normalised
       experiment.conditions.lombard.style: lombard
@@ -27,6 +33,7 @@ experiment:
       folds: "50"
       noise: speech_shaped
       rooms: "null"
+      model.kind: gmm
       model.leaves: "2500"
       model.gaussians: "15000"
       model.start: uniform

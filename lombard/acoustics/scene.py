@@ -1,15 +1,17 @@
-"""How dry speech reaches the microphone: a room, a level, then noise."""
+"""How dry speech reaches the microphone: a raised voice, a room, a level, then noise."""
 
 import hashlib
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from lombard.acoustics.batch import SpeechBatch
+from lombard.acoustics.draws import draw
+from lombard.acoustics.effort.voices import RaisedVoices
 from lombard.acoustics.levels import REFERENCE_RMS, Level, noise_rms, rms, zero_padding_
 from lombard.acoustics.noise import Noise, Partition
 from lombard.acoustics.rooms import Rooms
@@ -29,6 +31,7 @@ class Mixture:
     noise: Tensor
     waveforms: Tensor
     lengths: Tensor
+    spans: Tensor  # (B, 2): the samples over which the level was set.
 
 
 @dataclass(frozen=True)
@@ -53,18 +56,20 @@ class Scene:
     `level` is a rule, or the RMS of each utterance by id. A number for `snr` is that of speech at
     `REFERENCE_RMS`: it fixes the level of the noise, so louder speech has a higher SNR. Levels are
     set after the room, which therefore changes neither them nor the SNR. Utterances that have the
-    same `room_keys`, such as their speaker, get the same response.
+    same `room_keys`, such as their speaker, get the same response. Of several numbers for `snr`,
+    each utterance draws one. `voices` change lengths, and add their gain to any `level` rule.
     """
 
     level: Level | Mapping[str, float]
     rooms: Rooms | None = None
     noise: Noise | None = None
-    snr: Decibels | MatchedSnr = math.inf
+    snr: Decibels | tuple[Decibels, ...] | MatchedSnr = math.inf
     seed: int = 0
     room_keys: Mapping[str, str] | None = None
+    voices: RaisedVoices | None = None
 
     def __post_init__(self) -> None:
-        if not isinstance(self.snr, MatchedSnr) and not self.snr >= _LOWEST_SNR:
+        if not isinstance(self.snr, MatchedSnr) and not np.min(self.snr) >= _LOWEST_SNR:
             raise InputError(
                 f"The SNR is {self.snr}. Give decibels from {_LOWEST_SNR:.0f} up, or inf for "
                 "clean speech."
@@ -80,9 +85,13 @@ class Scene:
                     f"The speech is at {batch.sampling_rate} Hz, and the scene's noise or rooms "
                     f"at {source.sampling_rate} Hz. Read them at the same rate."
                 )
+        if self.voices is not None:
+            batch = self.voices(batch)
         speech = self._speech(batch, epoch)
         if self.noise is None or self.snr == math.inf:
-            return Mixture(speech, torch.zeros_like(speech), speech, batch.lengths)
+            return Mixture(
+                speech, torch.zeros_like(speech), speech, batch.lengths, batch.level_spans
+            )
         context = self._noise_context(partition, epoch)
         noise = self.noise.draw(
             batch.utterances, context, partition, speech.shape[1], speech.device
@@ -91,9 +100,13 @@ class Scene:
             excess = segmental_snr(speech, noise, batch.lengths, batch.sampling_rate)
             excess -= _column(self.snr.targets(context), batch)
             zero_padding_(noise.mul_(10 ** (excess[:, None] / 20)), batch.lengths)
+        elif isinstance(self.snr, tuple):
+            choices = draw(batch.utterances, f"snr {context}", len(self.snr))
+            levels = torch.tensor([noise_rms(self.snr[choice]) for choice in choices])
+            _set_level_(noise, batch, levels.to(noise.device, non_blocking=True))
         else:
             _set_level_(noise, batch, noise_rms(self.snr))
-        return Mixture(speech, noise, speech + noise, batch.lengths)
+        return Mixture(speech, noise, speech + noise, batch.lengths, batch.level_spans)
 
     def draws(
         self, utterances: tuple[str, ...], partition: Partition, epoch: int = 0
@@ -101,6 +114,9 @@ class Scene:
         """What each utterance is given: its room, its noise, where that starts, and its SNR."""
         records: list[dict[str, str | float]] = [{} for _ in utterances]
         context = self._noise_context(partition, epoch)
+        if self.voices is not None:
+            for record, name in zip(records, utterances, strict=True):
+                record |= {f"lombard_{k}": v for k, v in asdict(self.voices.changes[name]).items()}
         if self.rooms is not None:
             for record, choice in zip(
                 records, self._rooms(self.rooms, utterances, epoch), strict=True
@@ -116,12 +132,12 @@ class Scene:
 
     def fingerprint(self, partition: Partition) -> str:
         """A digest of all that decides the output for a given batch and epoch, and no more."""
-        parts: list[object] = [self.level]
+        parts: list[object] = [self.level, *filter(None, [self.voices])]
         if self.rooms is not None:
             parts += [self.rooms.fingerprint, *(self.seed, self.room_keys) * (len(self.rooms) > 1)]
         if self.noise is not None and self.snr != math.inf:
             # Adding 0.0 makes -6 and -6.0, and 0.0 and -0.0, read alike.
-            snr = self.snr if isinstance(self.snr, MatchedSnr) else float(self.snr) + 0.0
+            snr = self.snr if isinstance(self.snr, MatchedSnr | tuple) else float(self.snr) + 0.0
             parts += [self.noise.fingerprint, snr, self.seed, partition.value]
         return hashlib.sha256(ascii(parts).encode()).hexdigest()
 
@@ -137,12 +153,15 @@ class Scene:
     def _speech(self, batch: SpeechBatch, epoch: int) -> Tensor:
         if self.rooms is None:
             speech = batch.waveforms.clone()
-            if self.level is Level.recorded:
+            if self.level is Level.recorded and self.voices is None:
                 return speech
         else:
             choices = self._rooms(self.rooms, batch.utterances, epoch)
             speech = self.rooms.reverberate(batch.waveforms, choices)
-        return _set_level_(speech, batch, self._target(batch))
+        target = self._target(batch)
+        if self.voices is not None and isinstance(self.level, Level):
+            target = target * self.voices.gains(batch)
+        return _set_level_(speech, batch, target)
 
     def _target(self, batch: SpeechBatch) -> Tensor | float:
         match self.level:

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from lombard.analysis.paired import FEWEST_SPEAKERS
 from lombard.analysis.summary import VARIANTS
 
 CONFIDENCE = 0.9
-FEWEST_SPEAKERS = 3
 SYSTEM = ["train_condition", *VARIANTS]
 # With no difference in n words, one as likely as this many in n could well have been missed.
 _UNSEEN_ERRORS = 3.0

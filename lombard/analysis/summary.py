@@ -5,17 +5,20 @@ import math
 import pandas as pd
 
 from lombard.analysis.intervals import accuracy_interval, accuracy_percent
-from lombard.analysis.scoring import score_characters
+from lombard.analysis.scoring import score, score_characters
 from lombard.errors import InputError, name_some
 
 PAIR = ["train_condition", "test_condition"]
 # What else tells one test of a pair of conditions from another.
-VARIANTS = ["task", "grammar_weight", "mllr"]
+VARIANTS = ["modality", "task", "grammar_weight", "mllr"]
 # Values of `mllr`, besides the name of the condition that a system was adapted to.
 UNADAPTED, AVERAGE = "none", "average"
 CELL = [*PAIR, *VARIANTS, "snr_db"]
+MODALITIES = ("audio", "video", "both")
 ADAPTATIONS = ("full", "diagonal", "offset", "none")
 FMLLR_COLUMNS = [f"fmllr_{kind}" for kind in ADAPTATIONS]
+
+_TEXT_COUNTS = ("characters", "character_errors", "all_words", "word_errors")
 
 # The papers' order. Other conditions follow by name.
 _CONDITION_ORDER = {"plain": 0, "lombard": 1, "compensated": 2}
@@ -25,14 +28,15 @@ def summarise(results: pd.DataFrame) -> pd.DataFrame:
     """Return one row for each training condition, test condition, task and SNR, pooled over folds.
 
     The other columns are utterances, speakers, scored, errors, accuracy, accuracy_low and
-    accuracy_high (a 95% interval; all three in percent), character_error_rate, fmllr_<kind>
-    (utterances) and synthetic. Tests under MLLR also get a row of their average.
+    accuracy_high (a 95% interval; all three in percent), word_error_rate,
+    character_error_rate, fmllr_<kind> (utterances) and synthetic. Tests under MLLR also get a
+    row of their average.
     """
     check_rows(results)
     if results.empty:
         raise InputError("There are no results to summarise. Let at least one system finish.")
     cells = sorted(
-        _with_averages(_with_characters(results)).groupby(CELL),
+        _with_averages(_with_text_counts(results)).groupby(CELL),
         key=lambda group: _cell_order(*group[0]),
     )
     return pd.DataFrame([_summarise_cell(cell, rows) for cell, rows in cells])
@@ -57,6 +61,9 @@ def check_rows(results: pd.DataFrame) -> None:
         "have an SNR of -inf": results["snr_db"] == -math.inf,
         "have a negative count": (results[["scored", "errors"]] < 0).any(axis=1),
         f"have an adaptation other than {', '.join(ADAPTATIONS)}": unknown_adaptation,
+        f"have a modality other than {', '.join(MODALITIES)}": ~results["modality"].isin(
+            MODALITIES
+        ),
     }
     for fault, is_faulty in faults.items():
         if is_faulty.any():
@@ -66,11 +73,14 @@ def check_rows(results: pd.DataFrame) -> None:
             )
 
 
-def _with_characters(results: pd.DataFrame) -> pd.DataFrame:
+def _with_text_counts(results: pd.DataFrame) -> pd.DataFrame:
     pairs = list(zip(results["reference"], results["hypothesis"], strict=True))
-    scores = {pair: score_characters(*pair) for pair in set(pairs)}
-    characters, errors = zip(*map(scores.__getitem__, pairs), strict=True)
-    return results.assign(characters=characters, character_errors=errors)
+    scores = {
+        pair: (*score_characters(*pair), *score(*(text.split() for text in pair)))
+        for pair in set(pairs)
+    }
+    columns = zip(*map(scores.__getitem__, pairs), strict=True)
+    return results.assign(**dict(zip(_TEXT_COUNTS, columns, strict=True)))
 
 
 def _with_averages(results: pd.DataFrame) -> pd.DataFrame:
@@ -78,7 +88,7 @@ def _with_averages(results: pd.DataFrame) -> pd.DataFrame:
     results = results.assign(words=results["scored"])
     adapted = results[results["mllr"] != UNADAPTED].assign(mllr=AVERAGE)
     keys = [*CELL, "utterance"]
-    summed = ("scored", "errors", "characters", "character_errors")
+    summed = ("scored", "errors", *_TEXT_COUNTS)
     how = {name: "sum" if name in summed else "first" for name in results if name not in keys}
     return (
         pd.concat([results, adapted.groupby(keys, as_index=False).agg(how)], ignore_index=True)
@@ -87,13 +97,16 @@ def _with_averages(results: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _cell_order(train: str, test: str, task: str, weight: float, mllr: str, snr: float) -> tuple:
+def _cell_order(
+    train: str, test: str, modality: str, task: str, weight: float, mllr: str, snr: float
+) -> tuple:
     last = len(_CONDITION_ORDER)
     return (
         _CONDITION_ORDER.get(train, last),
         train,
         _CONDITION_ORDER.get(test, last),
         test,
+        MODALITIES.index(modality),
         task,
         weight,
         mllr != UNADAPTED,
@@ -121,6 +134,7 @@ def _summarise_cell(cell: tuple, rows: pd.DataFrame) -> dict[str, object]:
         "accuracy": accuracy_percent(scored, errors),
         "accuracy_low": low,
         "accuracy_high": high,
+        "word_error_rate": 100 * rows["word_errors"].sum() / max(rows["all_words"].sum(), 1),
         "character_error_rate": 100
         * rows["character_errors"].sum()
         / max(rows["characters"].sum(), 1),

@@ -10,6 +10,7 @@ import typer
 
 from lombard import __version__
 from lombard.cli import room
+from lombard.cli.examine import analyze, audit
 from lombard.cli.simulate import simulate
 from lombard.errors import InputError, WorkerError
 from lombard.files import DEFAULT_ENCODING, refuse_to_replace
@@ -21,13 +22,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.add_typer(room.app, name="room")
-app.command()(simulate)
+for command in (simulate, analyze, audit):
+    app.command()(command)
 
 Model = Annotated[Path, typer.Argument(help="A folder under a run's models/.")]
-Files = Annotated[list[Path], typer.Argument(help="Sound files of one utterance each.")]
+Files = Annotated[list[Path], typer.Argument(help="Sound or video files of one utterance each.")]
 Lexicon = Annotated[str | None, typer.Option(help="Pronunciations to add, or to replace.")]
 Encoding = Annotated[str, typer.Option(help="The encoding of the text files that are read.")]
 Device = Annotated[str, typer.Option(help="cpu or cuda.")]
+FaceModel = Annotated[str | None, typer.Option(help="dlib's 68-point model, to find lips.")]
 
 
 class TimingFormat(Enum):
@@ -118,11 +121,12 @@ def transcribe(
     lexicon: Lexicon = None,
     encoding: Encoding = DEFAULT_ENCODING,
     device: Device = "cpu",
+    face_model: FaceModel = None,
 ) -> None:
     """Print each file's name, a tab, and the words recognised in it."""
     from lombard.cli.recognition import transcribe
 
-    transcribe(model, files, grammar, language_model, lexicon, encoding, device)
+    transcribe(model, files, grammar, language_model, lexicon, encoding, device, face_model)
 
 
 @app.command()
@@ -141,12 +145,13 @@ def align(
     lexicon: Lexicon = None,
     encoding: Encoding = DEFAULT_ENCODING,
     device: Device = "cpu",
+    face_model: FaceModel = None,
 ) -> None:
     """Find when each word and phone of a known text is said."""
     from lombard.cli.recognition import align
 
     textgrid = format is TimingFormat.textgrid or (format is None and out is not None)
-    align(model, files, text, out, textgrid, overwrite, lexicon, encoding, device)
+    align(model, files, text, out, textgrid, overwrite, lexicon, encoding, device, face_model)
 
 
 @app.command()
@@ -170,20 +175,25 @@ def lm(
 
 @app.command()
 def report(
-    runs: Annotated[list[Path], typer.Argument(help="A run's folder, or the shards of one study.")],
-    out: Annotated[Path | None, typer.Option(help="Where to merge several shards.")] = None,
+    runs: Annotated[list[Path], typer.Argument(help="A run, its shards, or runs to compare.")],
+    out: Annotated[Path | None, typer.Option(help="Where to merge or compare several.")] = None,
+    examples: Annotated[bool, typer.Option(help="Put speech and lip crops in the page.")] = True,
 ) -> None:
-    """Write a run's summary and report again from its results, merging shards first."""
+    """Write a run's page again, with its figures as PDF and its tables as CSV and LaTeX."""
     from rich.console import Console
 
-    from lombard.report.build import REPORT_FILE, read_verdicts, write_report
+    from lombard.report.build import REPORT_FILE, write_report
     from lombard.report.merge import merge_runs
     from lombard.report.run import RunInfo
+    from lombard.report.side_by_side import compare_runs
     from lombard.report.terminal import print_summary
 
     if out is None and len(runs) > 1:
-        raise InputError("Several runs are merged into one folder. Name it with `--out FOLDER`.")
-    folder = out or runs[0]
-    info = RunInfo.read(folder) if out is None else merge_runs(runs, out)
-    print_summary(info, write_report(folder), Console(), read_verdicts(folder))
-    print(f"Report: {folder / REPORT_FILE}")
+        raise InputError("Several runs give one new folder. Name it with `--out FOLDER`.")
+    if out is not None and len({RunInfo.read(run).fingerprint for run in runs}) > 1:
+        print(f"These are different studies, so they are compared: {compare_runs(runs, out)}")
+        return
+    if out is not None:
+        merge_runs(runs, out)
+    print_summary(write_report(out or runs[0], exports=True, examples=examples), Console())
+    print(f"Report: {(out or runs[0]) / REPORT_FILE}")

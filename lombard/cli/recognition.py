@@ -8,6 +8,7 @@ from pathlib import Path
 
 import torch
 
+from lombard.corpora.mouths import LandmarkSource
 from lombard.errors import InputError, name_some
 from lombard.files import atomic_write, read_text, refuse_to_replace
 from lombard.language.grammar import load_grammar
@@ -33,6 +34,7 @@ def transcribe(
     lexicon: str | None,
     encoding: str,
     device: str,
+    face_model: str | None,
 ) -> None:
     if grammar and language_model:
         raise InputError("`--grammar` and `--language-model` both say what may be heard. Give one.")
@@ -43,7 +45,8 @@ def transcribe(
     if grammar is not None:
         recogniser = replace(recogniser, grammar=load_grammar(grammar, encoding))
     recogniser = _with_words(recogniser, recogniser.grammar.words, lexicon, encoding)
-    for file, found in _successes(transcribe_files(recogniser, files)):
+    landmarks = LandmarkSource(None, face_model, encoding)
+    for file, found in _successes(transcribe_files(recogniser, files, landmarks)):
         print(printable(str(file.path)), printable(" ".join(found.words)), sep="\t")
 
 
@@ -57,6 +60,7 @@ def align(
     lexicon: str | None,
     encoding: str,
     device: str,
+    face_model: str | None,
 ) -> None:
     suffix = ".TextGrid" if textgrid else ".ctm"
     if textgrid and out is None:
@@ -74,7 +78,8 @@ def align(
     if lexicon is not None:
         words = [word for each in texts for word in split_words(each)]
         recogniser = _with_words(recogniser, words, lexicon, encoding)
-    for file, found in _successes(align_files(recogniser, files, texts)):
+    landmarks = LandmarkSource(None, face_model, encoding)
+    for file, found in _successes(align_files(recogniser, files, texts, landmarks)):
         ctm = "\n".join(ctm_lines(file.path.stem, found.word_segments))
         try:
             if out is None:
@@ -89,10 +94,14 @@ def align(
             raise InputError(f"Cannot write to {out}: {error}. Choose another folder.") from error
 
 
-def _load(model: Path, device: str) -> Recogniser:
+def require_device(device: str) -> None:
     gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
     if device not in (choices := ["cpu", *["cuda"][: len(gpus)], *gpus]):
         raise InputError(f"There is no device `{device}` here. Choose from: {', '.join(choices)}.")
+
+
+def _load(model: Path, device: str) -> Recogniser:
+    require_device(device)
     recogniser = load_recogniser(model, device)
     if recogniser.synthetic:
         print("This recogniser was trained on synthetic speech.", file=sys.stderr)

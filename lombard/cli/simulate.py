@@ -26,6 +26,10 @@ def simulate(
         str | None, typer.Option(help="The mean in dB(A); or noisy speech, or `corpus`, to match.")
     ] = None,
     spread: Annotated[float, typer.Option(help="The standard deviation around that mean.")] = 0.0,
+    lombard: Annotated[
+        float | None, typer.Option(help="Raise the voices as in noise of this many dB SPL.")
+    ] = None,
+    profile: Annotated[str | None, typer.Option(help="How, from `lombard analyze`.")] = None,
     channel: Annotated[str | None, typer.Option(help="The corpus's channel to start from.")] = None,
     like: Annotated[
         str | None, typer.Option(help="The channel whose noise and rooms `corpus` means.")
@@ -45,6 +49,7 @@ def simulate(
     from lombard.study.conditions import (
         SPEECH_SHAPED,
         Condition,
+        LombardChoice,
         NoiseChoice,
         Per,
         RoomChoice,
@@ -54,14 +59,30 @@ def simulate(
     from lombard.study.configuration import load_conditions
     from lombard.study.simulation import simulate_corpus
 
-    surroundings = Surroundings(_one(noise) or SPEECH_SHAPED, _one(rooms), seed=seed)
+    surroundings = Surroundings(
+        one_or_all(noise) or SPEECH_SHAPED, one_or_all(rooms), seed=seed, lombard_profile=profile
+    )
     if conditions is not None:
-        if synthetic or per != "utterance" or snr or spread or channel or like:
-            raise InputError("With `--conditions`, only --rooms and --noise add to the file.")
+        if (
+            synthetic
+            or per != "utterance"
+            or snr
+            or spread
+            or channel
+            or like
+            or lombard is not None
+        ):
+            raise InputError(
+                "With `--conditions`, only --rooms, --noise and --profile add to the file."
+            )
         named = load_conditions(conditions, encoding)
     else:
-        if not (rooms or snr) or (snr is None and (noise or spread)) or (synthetic and not rooms):
-            raise InputError("Give `--rooms`, or `--noise` with `--snr`, or both.")
+        if (
+            not (rooms or snr or lombard is not None)
+            or (snr is None and (noise or spread))
+            or (synthetic and not rooms)
+        ):
+            raise InputError("Give any of `--rooms`, `--noise` with `--snr`, and `--lombard`.")
         fitted = snr is not None and isinstance(_number_or_name(snr), str)
         borrows = {"corpus", "session"} & {*(rooms or ()), *(noise or ()), snr}
         for option, idle in (
@@ -73,6 +94,8 @@ def simulate(
                 raise InputError(f"`{option}` has no effect with these options. Remove it.")
         lender = Selection(channel=like)
         only = Condition(channel=channel)
+        if lombard is not None:
+            only.lombard = LombardChoice(lombard)
         if rooms:
             only.rooms = RoomChoice(recorded_with=lender, synthetic=synthetic, per=Per[per])
         if snr is not None:
@@ -85,7 +108,7 @@ def simulate(
     print(f"{len(made.cuts):,} utterances of {speech_label(made.synthetic)} are in {out}.")
 
 
-def _one(names: list[str] | None) -> list[str] | str | None:
+def one_or_all(names: list[str] | None) -> list[str] | str | None:
     return names[0] if names and len(names) == 1 else names
 
 

@@ -53,6 +53,12 @@ def _read_segments(path: Path) -> list[Segment]:
     return segments
 
 
+def is_grid(root: Path) -> bool:
+    """Whether it has recordings, and each is named after a Grid sentence, in a speaker's folder."""
+    files = [path for path in visible_files(root) if path.suffix.lower() in AUDIO_SUFFIXES]
+    return bool(files) and all(GRID_CODE.fullmatch(f.stem) and _speaker_of(f) for f in files)
+
+
 def prepare_grid(root: Path, trim: bool = False) -> Corpus:
     """Read every GRID sentence under `root`, from its audio file or else from its video.
 

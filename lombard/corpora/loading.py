@@ -64,16 +64,21 @@ def level_span(utterance: Utterance, length: int, sampling_rate: int) -> tuple[i
 
 def load_batch(cuts: Sequence[Cut], sampling_rate: int) -> SpeechBatch:
     """Load cuts into one zero-padded batch. Lombard cuts must have been measured."""
-    utterances = [Utterance.of(cut) for cut in cuts]
-    gains = [_gain(utterance) for utterance in utterances]
     waveforms = [load_waveform(cut, sampling_rate) for cut in cuts]
+    return batch_of([Utterance.of(cut) for cut in cuts], waveforms, sampling_rate)
+
+
+def batch_of(
+    utterances: Sequence[Utterance], waveforms: Sequence[Tensor], sampling_rate: int
+) -> SpeechBatch:
+    gains = [_gain(utterance) for utterance in utterances]
     lengths = [len(waveform) for waveform in waveforms]
     spans = [
         level_span(utterance, length, sampling_rate)
         for utterance, length in zip(utterances, lengths, strict=True)
     ]
     return SpeechBatch(
-        waveforms=pad_sequence(waveforms, batch_first=True),
+        waveforms=pad_sequence(list(waveforms), batch_first=True),
         lengths=torch.tensor(lengths, dtype=torch.int64),
         utterances=tuple(utterance.id for utterance in utterances),
         level_spans=torch.tensor(spans, dtype=torch.int64),

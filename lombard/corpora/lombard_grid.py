@@ -4,6 +4,7 @@ import json
 import logging
 import re
 from collections.abc import Collection, Iterator
+from enum import Enum
 from pathlib import Path
 
 from lombard.corpora.clips import Clip, make_corpus, make_cut, require_files
@@ -33,6 +34,11 @@ UNLISTED_SPEAKER, UNLISTED_SESSION, UNLISTED_RECORDINGS = "s31", "1", 50
 MISSING = "missing from this copy"
 
 
+class View(Enum):
+    front = "front"
+    side = "side"
+
+
 def corpus_folder(root: Path) -> Path:
     """The folder that holds `audio/` and `json/`, given it or its parent."""
     root = absolute(root)
@@ -41,7 +47,10 @@ def corpus_folder(root: Path) -> Path:
 
 
 def prepare_lombard_grid(
-    root: Path, genders: Path | None = None, encoding: str = DEFAULT_ENCODING
+    root: Path,
+    genders: Path | None = None,
+    encoding: str = DEFAULT_ENCODING,
+    view: View = View.front,
 ) -> Corpus:
     """Read the corpus: 5,371 cuts when it is whole. `genders` is a table of speaker and gender."""
     folder = corpus_folder(root)
@@ -78,7 +87,7 @@ def prepare_lombard_grid(
         )
     speakers = sorted({name["speaker"] for name in kept.values()})
     gender_of = {} if genders is None else read_genders(genders, speakers, encoding)
-    videos = _files_by_stem(folder / "front", ".mov")
+    videos = _files_by_stem(folder / view.name, ".mov")
     alignments = _files_by_stem(folder / "alignment", ".json")
 
     def clip(stem: str, name: re.Match[str]) -> Clip:
@@ -91,7 +100,9 @@ def prepare_lombard_grid(
             "session": sessions.get(name["prompted"], UNLISTED_SESSION),
             "pair": code,
             "noise_level": INDUCING_NOISE_LEVEL if style is Style.lombard else None,
-            "video_file": None if stem in UNDECODABLE_VIDEOS else videos.get(stem),
+            "video_file": None
+            if view is View.front and stem in UNDECODABLE_VIDEOS
+            else videos.get(stem),
             "alignment_file": alignment,
             "synthetic": synthetic or None,
         }

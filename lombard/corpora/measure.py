@@ -17,7 +17,7 @@ from lombard.corpora.corpus import Corpus, Style, Utterance, with_fields
 from lombard.corpora.loading import level_span, load_waveform
 from lombard.corpora.problems import refuse, try_each
 from lombard.errors import InputError, name_some
-from lombard.units import Seconds
+from lombard.units import Decibels, Seconds
 
 LONGEST_UTTERANCE: Seconds = 60.0
 # Lhotse pads a file that is up to 0.5 s shorter than its manifest. Its transforms need a little.
@@ -50,6 +50,15 @@ def measure_corpus(corpus: Corpus, sampling_rate: int) -> Corpus:
         with_fields(cut, audio_digest=digest, rms=level, lombard_gain=gain)
         for cut, digest, level, gain in zip(cuts, digests, levels, gains, strict=True)
     )
+
+
+def speaker_gains(utterances: Sequence[Utterance]) -> dict[str, Decibels]:
+    """The mean gain of each speaker's Lombard speech, in a measured corpus."""
+    gains = defaultdict(list)
+    for each in utterances:
+        if each.style is Style.lombard and each.lombard_gain:
+            gains[each.speaker].append(20 * math.log10(each.lombard_gain))
+    return {speaker: round(fmean(own), 3) for speaker, own in gains.items()}
 
 
 def lombard_gains(utterances: Sequence[Utterance], levels: Sequence[float]) -> list[float]:

@@ -7,11 +7,11 @@ from pathlib import Path
 from lombard.acoustics.audio import ByteOrder
 from lombard.corpora.corpus import Corpus, with_fields
 from lombard.corpora.demo.corpus import DemoForm, prepare_demo
-from lombard.corpora.download import download_lombard_grid
+from lombard.corpora.download import FRONT_VIDEO, SIDE_VIDEO, SPEECH, download_lombard_grid
 from lombard.corpora.files import absolute
-from lombard.corpora.grid import prepare_grid
+from lombard.corpora.grid import is_grid, prepare_grid
 from lombard.corpora.jnas import prepare_jnas
-from lombard.corpora.lombard_grid import prepare_lombard_grid
+from lombard.corpora.lombard_grid import View, corpus_folder, prepare_lombard_grid
 from lombard.corpora.manifest import prepare_manifest
 from lombard.corpora.manifest_files import SUFFIXES
 from lombard.corpora.measure import measure_corpus
@@ -42,6 +42,7 @@ _OWNERS = {
     "sentences": CorpusName.demo,
     "download": CorpusName.lombard_grid,
     "genders": CorpusName.lombard_grid,
+    "view": CorpusName.lombard_grid,
     "trim": CorpusName.grid,
     "byte_order": CorpusName.jnas,
     "speecon": CorpusName.speecon,
@@ -60,6 +61,7 @@ class CorpusSource:
     sentences: int | None = None
     download: bool = False
     genders: str | None = None
+    view: View = View.front
     trim: bool = False
     allow_commands: bool = False
     byte_order: ByteOrder | None = None
@@ -89,8 +91,12 @@ def prepare_corpus(
     encoding: str = DEFAULT_ENCODING,
     sampling_rate: int = 16000,
     demo_form: DemoForm = DemoForm.grid,
+    video: bool = False,
 ) -> Corpus:
-    """Read the corpus, split it by its test list if it has one, and check and measure its audio."""
+    """Read the corpus, split it by its test list if it has one, and check and measure its audio.
+
+    `video` makes a download include it.
+    """
     root = absolute(source.root or Path("data", source.name.name))
     encoding = source.encoding or encoding
     match source.name:
@@ -98,9 +104,10 @@ def prepare_corpus(
             corpus = prepare_demo(demo_root, source.speakers, source.sentences, form=demo_form)
         case CorpusName.lombard_grid:
             if source.download:
-                download_lombard_grid(root)
+                view = FRONT_VIDEO if source.view is View.front else SIDE_VIDEO
+                download_lombard_grid(root, SPEECH + (view,) * video)
             genders = absolute(source.genders) if source.genders else None
-            corpus = prepare_lombard_grid(root, genders, encoding)
+            corpus = prepare_lombard_grid(root, genders, encoding, source.view)
         case CorpusName.grid:
             corpus = prepare_grid(root, source.trim)
         case CorpusName.speecon:
@@ -118,16 +125,24 @@ def prepare_corpus(
     return measure_corpus(corpus, sampling_rate)
 
 
-def open_corpus(path: Path | str, encoding: str = DEFAULT_ENCODING) -> Corpus:
-    """Read and measure a table, a Lhotse or Kaldi manifest, or bare sound files, by its name."""
+def open_corpus(
+    path: Path | str, encoding: str = DEFAULT_ENCODING, test_list: str | None = None
+) -> Corpus:
+    """Read and measure a table, a manifest, Lombard Grid, GRID or bare sound files."""
     path = absolute(path)
     listed = [each for each in path.glob("[!.]*") if _is_manifest(each)] if path.is_dir() else []
     if path.suffix.lower() in _TABLE_SUFFIXES:
         corpus = prepare_table(path, encoding)
     elif listed or _is_manifest(path):
         corpus = prepare_manifest(path, encoding, allow_commands=False)
+    elif any((corpus_folder(path) / "audio").glob("s*_[lp]_??????.wav")):
+        corpus = prepare_lombard_grid(path, encoding=encoding)
+    elif is_grid(path):
+        corpus = prepare_grid(path)
     else:
         corpus = prepare_recordings(path)
+    if test_list is not None:
+        corpus = apply_test_list(corpus, absolute(test_list), encoding)
     return measure_corpus(corpus, _MEASURING_RATE)
 
 

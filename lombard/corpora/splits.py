@@ -58,6 +58,22 @@ def apply_test_list(corpus: Corpus, path: Path, encoding: str = DEFAULT_ENCODING
     )
 
 
+def split_by_speaker(corpus: Corpus, tested: Sequence[str], validating: Sequence[str]) -> Corpus:
+    """Test on these speakers. `validating` stay on the training side, and are only checked."""
+    present = {each.speaker for each in corpus.utterances}
+    if absent := [name for name in (*tested, *validating) if name not in present]:
+        raise InputError(
+            f"The corpus has no speaker {name_some(absent)}, but only {name_some(sorted(present))}"
+            ". Correct `speakers.test` and `speakers.validation`."
+        )
+    if twice := sorted({*tested} & {*validating}):
+        raise InputError(f"{name_some(twice)} would both validate and be tested. Choose one.")
+    return corpus.with_cuts(
+        with_fields(cut, split="test" if each.speaker in tested else "train")
+        for cut, each in zip(corpus.cuts, corpus.utterances, strict=True)
+    )
+
+
 def _normalise(name: str) -> str:
     return unicodedata.normalize("NFC", name).replace("\\", "/").removeprefix("./")
 

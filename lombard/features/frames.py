@@ -6,6 +6,7 @@ from functools import cached_property
 
 import torch
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +49,10 @@ class Frames:
 
     def split(self) -> tuple[Tensor, ...]:
         return self.values.split(self.lengths.tolist())
+
+    def padded(self) -> Tensor:
+        """(U, longest, D), with zeros past each utterance's end."""
+        return pad_sequence(list(self.split()), batch_first=True)
 
     def to(self, device: torch.device | str) -> "Frames":
         return self.with_values(self.values.to(device))

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from lombard.errors import InputError
 from lombard.report.figures import house_style, panels, pen
 from lombard.report.run import RunInfo
-from lombard.report.spreadsheet import read_csv
+from lombard.report.sections import Drawing, Section
+from lombard.report.spreadsheet import read_table
 from lombard.report.wording import printable
 
 ACOUSTICS_FILE = "acoustics.csv"
@@ -23,16 +23,16 @@ _BIN_DECIBELS = 1.0
 
 
 def read_acoustics(folder: Path) -> pd.DataFrame | None:
-    if not (path := folder / ACOUSTICS_FILE).is_file():
-        return None
-    try:
-        header, *rows = (cells for _, cells in read_csv(path))
-        table = pd.DataFrame(rows, columns=header)[list(ACOUSTIC_COLUMNS)]
-        numbers = [name for name, kind in ACOUSTIC_COLUMNS.items() if kind is float]
-        table[numbers] = table[numbers].replace("", math.nan).astype(float)
-    except (KeyError, ValueError) as error:
-        raise InputError(f"{path} is damaged ({error}). Run the study again.") from error
-    return table if len(table) else None
+    return read_table(folder / ACOUSTICS_FILE, ACOUSTIC_COLUMNS)
+
+
+def voice_section(info: RunInfo, table: pd.DataFrame) -> Section:
+    figures = (
+        Drawing("power", power_figure(info, table)),
+        Drawing("formants", formant_figure(info, table)),
+    )
+    note = "Words and vowels are placed by the recogniser's alignment with the transcript."
+    return Section("voices", "Voices", [*figures, note])
 
 
 @house_style()

@@ -1,4 +1,4 @@
-"""Accuracy as bars, for conditions that lie along no axis of SNR."""
+"""Figures of bars."""
 
 from collections.abc import Mapping
 
@@ -6,12 +6,34 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from lombard.report.figures import house_style, panels, pen
+from lombard.report.figures import add_legend, grouped_places, house_style, one_panel, panels, pen
 from lombard.report.run import RunInfo
 from lombard.report.tables import ROW, AccuracyTable
 from lombard.report.wording import printable
 
 _INCHES_A_BAR = 0.26
+
+
+@house_style()
+def column_bars(
+    info: RunInfo,
+    title: str,
+    ylabel: str,
+    heights: pd.DataFrame,
+    limits: tuple[pd.DataFrame, pd.DataFrame] | None = None,
+) -> Figure:
+    """A group of upright bars for each column of `heights`, and a colour for each row."""
+    figure, axes = one_panel(info, title, ylabel, 4.0)
+    places, width = grouped_places(axes, list(heights), len(heights))
+    legend = {}
+    for number, (label, row) in enumerate(heights.iterrows()):
+        legend[str(label)] = axes.bar(places[number], row, width, color=pen(number)[0])[0]
+    if limits is not None:
+        low, high = (each.to_numpy().ravel() for each in limits)
+        axes.vlines(places.ravel(), low, high, "black", lw=1)
+    axes.set_xlabel("SNR")
+    add_legend(figure, legend)
+    return figure
 
 
 @house_style()

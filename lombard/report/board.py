@@ -15,13 +15,14 @@ from urllib.parse import quote
 import matplotlib.image
 import numpy as np
 import pandas as pd
-import soundfile
+from PIL import Image
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.plugins.hparams.summary_v2 import hparams_pb
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 from lombard.files import atomic_write
+from lombard.report.examples import wav_bytes
 from lombard.report.run import RunInfo
 from lombard.report.tables import ROW, arrange
 from lombard.report.wording import flat_settings, provenance, snr_label, speech_label
@@ -32,7 +33,6 @@ if TYPE_CHECKING:
 
 _BOARD = "tensorboard"
 _MAX_SNR_DECIMALS = 6
-_EXAMPLE_PEAK = 0.9
 _PIXELS_PER_CHANNEL, _PIXELS_PER_FRAME = 6, 3
 
 
@@ -81,10 +81,7 @@ def log_example(
     sampling_rate: int,
     synthetic: bool,
 ) -> None:
-    """Log a mixture ``(samples,)`` and its features ``(frames, channels)`` for a run's folder.
-
-    Audio keeps its level, so that conditions can be compared by ear, unless it would clip.
-    """
+    """Log a mixture ``(samples,)`` and its features ``(frames, channels)`` for a run."""
     name = f"{speech_label(synthetic)}, {{}}/{snr_label(snr)}"
     audio = _audio(waveform.detach().float().cpu().numpy(), sampling_rate)
     image = _image(frames.detach().float().cpu().numpy())
@@ -95,6 +92,14 @@ def log_example(
             (0, Summary.Value(tag=name.format("audio"), audio=audio)),
             (0, Summary.Value(tag=name.format("features"), image=image)),
         ],
+    )
+
+
+def log_figures(folder: Path, pictures: Mapping[str, bytes], run: str = "figures") -> None:
+    """PNG files, by tag."""
+    _write_events(
+        folder / _BOARD / run / "events.out.tfevents.pictures",
+        ((0, Summary.Value(tag=tag, image=_png(png))) for tag, png in pictures.items()),
     )
 
 
@@ -122,14 +127,11 @@ def _accuracy_values(
 
 
 def _audio(samples: np.ndarray, sampling_rate: int) -> Summary.Audio:
-    gain = _EXAMPLE_PEAK / np.abs(samples).max(initial=_EXAMPLE_PEAK)
-    encoded = io.BytesIO()
-    soundfile.write(encoded, gain * samples, sampling_rate, format="WAV", subtype="PCM_16")
     return Summary.Audio(
         sample_rate=sampling_rate,
         num_channels=1,
         length_frames=len(samples),
-        encoded_audio_string=encoded.getvalue(),
+        encoded_audio_string=wav_bytes(samples, sampling_rate),
         content_type="audio/wav",
     )
 
@@ -138,9 +140,16 @@ def _image(frames: np.ndarray) -> Summary.Image:
     pixels = frames.T.repeat(_PIXELS_PER_CHANNEL, axis=0).repeat(_PIXELS_PER_FRAME, axis=1)
     encoded = io.BytesIO()
     matplotlib.image.imsave(encoded, pixels, cmap="magma", origin="lower", format="png")
-    height, width = pixels.shape
+    return _png(encoded.getvalue())
+
+
+def _png(encoded: bytes) -> Summary.Image:
+    picture = Image.open(io.BytesIO(encoded))
     return Summary.Image(
-        height=height, width=width, colorspace=4, encoded_image_string=encoded.getvalue()
+        height=picture.height,
+        width=picture.width,
+        colorspace=len(picture.getbands()),
+        encoded_image_string=encoded,
     )
 
 

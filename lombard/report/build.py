@@ -1,51 +1,181 @@
-"""Everything that derives from a run's results."""
+"""Everything that derives from a run's files."""
 
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import pandas as pd
 
 from lombard.analysis.comparison import compare
-from lombard.analysis.summary import summarise, summarise_speakers
-from lombard.report.acoustics import read_acoustics
+from lombard.analysis.summary import ADAPTATIONS, summarise, summarise_speakers
+from lombard.report.acoustics import read_acoustics, voice_section
+from lombard.report.bars import bar_figure, column_bars
 from lombard.report.board import log_accuracy
-from lombard.report.comparison import COMPARISONS_FILE, verdict_rows
+from lombard.report.comparison import COMPARISONS_FILE, comparison_section, verdict_rows
+from lombard.report.confusions import confusion_section
+from lombard.report.effect_figures import gain_figure
+from lombard.report.effects import by_row, contrasts_of, effect_sections, remedy_section
+from lombard.report.examples import example_section
+from lombard.report.export import export
+from lombard.report.figures import accuracy_figure, speaker_figure
+from lombard.report.masking import masking_section, read_glimpses
 from lombard.report.page import write_page
 from lombard.report.run import RunInfo, read_results
+from lombard.report.sections import Drawing, Section, Table
 from lombard.report.spreadsheet import write_csv
-from lombard.report.tables import annotate
+from lombard.report.tables import ROW, AccuracyTable, SpeakerTable, annotate, arrange
+from lombard.report.wording import cautions, interval_label, provenance, row_label
 
 SUMMARY_FILE = "summary.csv"
 REPORT_FILE = "report.html"
 
 
-def write_report(folder: Path) -> pd.DataFrame:
-    """Write summary.csv, report.html and tensorboard/accuracy/, and return the summary.
+@dataclass(frozen=True, eq=False)
+class Run:
+    folder: Path
+    info: RunInfo
+    results: pd.DataFrame
+    summary: pd.DataFrame
 
-    Only the folder's run.json, results.csv and acoustics.csv are read, so this works anywhere.
+    @classmethod
+    def read(cls, folder: Path) -> "Run":
+        info, results = RunInfo.read(folder), read_results(folder)
+        info, summary = annotate(info, summarise(results))
+        return cls(folder, info, results, summary)
+
+    @cached_property
+    def speakers(self) -> pd.DataFrame:
+        return summarise_speakers(self.results)
+
+    @cached_property
+    def comparisons(self) -> pd.DataFrame:
+        if not self.info.simulations:
+            return pd.DataFrame()
+        return compare(self.speakers, self.info.simulations, self.info.margin)
+
+    @property
+    def verdicts(self) -> list[list[str]]:
+        """For each system, the simulations that match, that differ, and that cannot be told."""
+        return verdict_rows(self.info, self.comparisons) if len(self.comparisons) else []
+
+
+def write_report(folder: Path, exports: bool = False, examples: bool = True) -> Run:
+    """Write summary.csv, report.html and tensorboard/accuracy/ from the folder's own files.
+
+    `exports` adds each figure as PDF and in TensorBoard, and each table as CSV and LaTeX. Without
+    `examples`, the page holds no speech and no picture of a speaker.
     """
-    info = RunInfo.read(folder)
-    results = read_results(folder)
-    info, summary = annotate(info, summarise(results))
-    write_csv(folder / SUMMARY_FILE, summary)
-    if len(comparisons := _comparisons(info, results)):
-        write_csv(
-            folder / COMPARISONS_FILE,
-            comparisons.assign(margin=info.margin, synthetic=info.synthetic),
+    run = Run.read(folder)
+    info, summary = run.info, arrange(run.info, run.summary)
+    write_csv(folder / SUMMARY_FILE, run.summary)
+    if len(run.comparisons):
+        marked = run.comparisons.assign(margin=info.margin, synthetic=info.synthetic)
+        write_csv(folder / COMPARISONS_FILE, marked)
+    sections = [
+        *_sections(run, summary),
+        *(example_section(info, folder, summary) if examples else ()),
+    ]
+    accuracies, speakers = AccuracyTable.of(summary), arrange(info, run.speakers)
+    write_page(
+        folder / REPORT_FILE,
+        info.title,
+        provenance(info),
+        cautions(info),
+        sections,
+        "run.html",
+        info=info,
+        accuracies=accuracies,
+        speaker_tables=[SpeakerTable.of(speakers, r, accuracies.columns) for r in accuracies.rows],
+        cells=summary.to_dict("records"),
+        adaptations=ADAPTATIONS,
+        utterances=run.results["utterance"].nunique(),
+        speakers=run.results["speaker"].nunique(),
+    )
+    log_accuracy(folder, info, run.summary)
+    if exports:
+        export(folder, sections, provenance(info))
+    return run
+
+
+def _sections(run: Run, summary: pd.DataFrame) -> Iterator[Section]:
+    info, order = run.info, list(dict.fromkeys(summary[ROW].itertuples(index=False, name=None)))
+    speakers = arrange(info, run.speakers).merge(pd.DataFrame(order, columns=ROW), how="right")
+    if len(run.comparisons):
+        yield comparison_section(info, run.speakers, run.comparisons)
+    yield accuracy_section(info, summary)
+    rows = by_row(speakers)
+    yield from remedy_section(info, rows)
+    yield from effect_sections(info, contrasts_of(info, order, rows), finite_columns(summary))
+    if (glimpses := read_glimpses(run.folder)) is not None:
+        yield from masking_section(info, glimpses, run.results, speakers)
+    if (acoustics := read_acoustics(run.folder)) is not None:
+        yield voice_section(info, acoustics)
+    yield from confusion_section(info, arrange(info, run.results))
+    if info.by_snr:
+        each = speaker_figure(info, summary, speakers)
+    else:
+        each = bar_figure(info, summary, speakers, "Accuracy of each speaker")
+    caption = (
+        "A dot is one speaker. "
+        + "With five or more, a box shows their quartiles and median. " * info.by_snr
+        + "Part of the spread is chance, the more so the fewer utterances a speaker has."
+    )
+    gains = [Drawing("gains", gain_figure(info))] if info.gains else []
+    yield Section("speakers", "Speakers", [Drawing("speakers", each, caption), *gains])
+
+
+def finite_columns(summary: pd.DataFrame) -> dict[str, float]:
+    pairs = summary.sort_values("place")[["column", "snr_db"]].to_numpy()
+    return {column: snr for column, snr in pairs if math.isfinite(snr)}
+
+
+def accuracy_section(info: RunInfo, summary: pd.DataFrame) -> Section:
+    """From an arranged summary. A cell's later lines are its interval and the published figure."""
+    accuracies = AccuracyTable.of(summary)
+
+    def printed(cell: dict | None) -> str:
+        if cell is None:
+            return "not run"
+        text = (
+            f"{cell['accuracy']:.1f}\n{interval_label(cell['accuracy_low'], cell['accuracy_high'])}"
         )
-    write_page(folder / REPORT_FILE, info, summary, results, comparisons, read_acoustics(folder))
-    log_accuracy(folder, info, summary)
-    return summary
+        return text + (f"\npublished {cell['published']:.1f}" if "published" in cell else "")
 
-
-def read_verdicts(folder: Path) -> list[list[str]]:
-    """For each system, the simulations that match, that differ, and that cannot be told."""
-    info = RunInfo.read(folder)
-    if not info.simulations or not len(comparisons := _comparisons(info, read_results(folder))):
-        return []
-    return verdict_rows(info, comparisons)
-
-
-def _comparisons(info: RunInfo, results: pd.DataFrame) -> pd.DataFrame:
-    if not info.simulations:
-        return pd.DataFrame()
-    return compare(summarise_speakers(results), info.simulations, info.margin)
+    rows = [
+        [
+            row.train_condition,
+            f"{row.test_condition} {row.variant}".strip(),
+            *map(printed, row.cells),
+        ]
+        for row in accuracies.rows
+    ]
+    caption = f"{info.measure.capitalize()} in percent, with its 95% interval"
+    header = ["Trained on", "Tested on", *accuracies.columns]
+    data = summary.drop(columns=["place", "test_place", "train_place"], errors="ignore")
+    note = (
+        "The intervals treat each utterance as one observation. They allow for the choice of test "
+        "utterances, and not for other speakers, other training data or another seed."
+    )
+    note += f" Published figures: {info.published_source}" * ("published" in summary)
+    blocks: list[Table | Drawing | str] = [Table("accuracy", caption, header, rows, data, 2), note]
+    if not info.by_snr:
+        return Section(
+            "accuracy", "Accuracy", [*blocks, Drawing("accuracy", bar_figure(info, summary))]
+        )
+    if len(accuracies.columns) > 1:
+        blocks.append(Drawing("accuracy_curves", accuracy_figure(info, summary)))
+    labels = [row_label(*row.key) for row in accuracies.rows]
+    heights, low, high = (
+        pd.DataFrame(
+            [[(c or {}).get(name, math.nan) for c in r.cells] for r in accuracies.rows],
+            labels,
+            accuracies.columns,
+        )
+        for name in ("accuracy", "accuracy_low", "accuracy_high")
+    )
+    bars = column_bars(
+        info, "Accuracy with 95% intervals", f"{info.measure} (%)", heights, (low, high)
+    )
+    return Section("accuracy", "Accuracy", [*blocks, Drawing("accuracy_bars", bars)])

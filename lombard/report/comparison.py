@@ -10,10 +10,43 @@ from lombard.analysis.summary import AVERAGE, UNADAPTED
 from lombard.report.bars import bar_figure
 from lombard.report.figures import house_style, panels, pen
 from lombard.report.run import RunInfo
+from lombard.report.sections import Drawing, Section, Table, with_interval
 from lombard.report.tables import arrange, main_rows
 from lombard.report.wording import printable
 
 COMPARISONS_FILE = "comparisons.csv"
+
+
+def comparison_section(info: RunInfo, speakers: pd.DataFrame, comparisons: pd.DataFrame) -> Section:
+    header, verdicts = (
+        ["System", "Match", "Differ", "Too little data to tell"],
+        verdict_rows(info, comparisons),
+    )
+    caption = f"Simulations within ±{info.margin:g} points of the real accuracy"
+    main = main_comparisons(info, comparisons)
+    rows = [
+        [
+            *(row.system, row.real, row.simulated),
+            *(f"{row.real_accuracy:.1f}", f"{row.simulated_accuracy:.1f}"),
+            with_interval(row.difference, row.difference_low, row.difference_high),
+            row.verdict,
+        ]
+        for row in main.itertuples()
+    ]
+    names = ["System", "Real", "Simulated", "Real", "Simulated", "Difference (90%)", "Verdict"]
+    figures = list(speaker_bar_figures(info, speakers))
+    if len(sweep := swept(comparisons)):
+        figures.append(weight_figure(info, sweep))
+    blocks: list[Table | Drawing | str] = [
+        Table("verdicts", caption, header, verdicts, pd.DataFrame(verdicts, columns=header), 4),
+        "A simulation matches if the whole 90% interval of its difference, paired by speaker, lies "
+        "within the margin, and differs if the whole interval lies outside it. With fewer than "
+        "three speakers there is no interval, and a real accuracy below the margin is too low for "
+        "a match to mean anything. No allowance is made for the number of comparisons.",
+        Table("comparisons", "Means over speakers, in percent", names, rows, main, 3),
+        *(Drawing(f"simulations_{n}", figure) for n, figure in enumerate(figures, start=1)),
+    ]
+    return Section("simulations", "Which simulations predict the real recordings?", blocks)
 
 
 def speaker_bar_figures(info: RunInfo, speakers: pd.DataFrame) -> Iterator[Figure]:
@@ -68,9 +101,13 @@ def main_comparisons(info: RunInfo, comparisons: pd.DataFrame) -> pd.DataFrame:
     """At the study's own weight, with a `system` label for each."""
     own = main_rows(info, comparisons)
     several = own["train_condition"].nunique() > 1
+    names = own[["train_condition", "task", "mllr", "modality"]].to_numpy()
     labels = [
-        f"{train}, " * several + task + ", MLLR" * (mllr == AVERAGE)
-        for train, task, mllr in own[["train_condition", "task", "mllr"]].to_numpy()
+        f"{train}, " * several
+        + task
+        + ", MLLR" * (mllr == AVERAGE)
+        + f", {modality}" * (modality != "audio")
+        for train, task, mllr, modality in names
     ]
     return own.assign(system=labels).sort_values("system", kind="stable")
 

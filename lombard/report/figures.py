@@ -3,7 +3,7 @@
 import io
 import math
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 import matplotlib.style
@@ -23,9 +23,11 @@ from lombard.units import Decibels
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 _MARKERS = "osD^vP"
 _MIN_SPEAKERS_FOR_BOX = 5
+_LONGEST_IN_A_COLUMN = 60
 _STYLE = {
     "text.parse_math": False,
     "svg.fonttype": "none",  # The browser draws the text, so any script shows.
+    "pdf.fonttype": 42,
     "svg.hashsalt": "lombard",
     "figure.figsize": (8.5, 4.6),
     "figure.constrained_layout.use": True,
@@ -106,10 +108,36 @@ def speaker_figure(info: RunInfo, summary: pd.DataFrame, speakers: pd.DataFrame)
 
 
 @house_style()
-def to_svg(figure: Figure) -> bytes:
+def render(figure: Figure, kind: str) -> bytes:
+    """As svg, pdf or png, with no date, so that the same figure gives the same file."""
     drawn = io.BytesIO()
-    figure.savefig(drawn, format="svg", metadata={"Date": None, "Creator": None})
+    metadata = {"svg": {"Date": None, "Creator": None}, "pdf": {"CreationDate": None}}
+    figure.savefig(drawn, format=kind, dpi=120, metadata=metadata.get(kind))
+    figure.set_layout_engine("none")  # Laying out takes most of the time, and is now done.
     return drawn.getvalue()
+
+
+def one_panel(info: RunInfo, title: str, ylabel: str, height: float = 4.6) -> tuple[Figure, Axes]:
+    figure = Figure(figsize=(8.5, height))
+    return figure, figure.add_subplot(
+        title=f"{title} ({provenance(info)})", ylabel=printable(ylabel)
+    )
+
+
+def grouped_places(axes: Axes, groups: Sequence[str], members: int) -> tuple[np.ndarray, float]:
+    """Where (members, groups) bars stand side by side, and their width. The groups are labelled."""
+    labels = ["\n".join(map(printable, name.split("\n"))) for name in groups]
+    axes.set_xticks(range(len(groups)), labels)
+    axes.set_xlim(-0.6, len(groups) - 0.4)
+    width = 0.8 / max(members, 2)
+    return np.arange(len(groups)) + width * (np.arange(members)[:, None] - (members - 1) / 2), width
+
+
+def add_legend(figure: Figure, entries: Mapping[str, Artist]) -> None:
+    columns = 1 + (max(map(len, entries)) < _LONGEST_IN_A_COLUMN)
+    labels = [printable(name) for name in entries]
+    figure.legend([*entries.values()], labels, loc="outside lower center", ncols=columns)
+    figure.set_figheight(figure.get_figheight() + 0.19 * max(len(entries) / columns - 2, 0))
 
 
 def panels(
@@ -136,12 +164,9 @@ def _snr_positions(snrs: Sequence[Decibels]) -> dict[Decibels, float]:
 
 
 def _snr_axes(info: RunInfo, title: str, positions: dict[Decibels, float]) -> tuple[Figure, Axes]:
-    figure = Figure()
-    axes = figure.add_subplot()
-    axes.set_title(f"{title} ({provenance(info)})")
+    figure, axes = one_panel(info, title, f"{info.measure} (%)")
     axes.set_xticks(list(positions.values()), [snr_label(snr) for snr in positions])
     axes.set_xlabel("SNR")
-    axes.set_ylabel(printable(f"{info.measure} (%)"))
     if len(positions) == 1:
         (only,) = positions.values()
         axes.set_xlim(only - 0.1, only + 0.1)
@@ -152,5 +177,4 @@ def _finish(
     figure: Figure, axes: Axes, legend: Sequence[tuple[Artist, str]], lowest: float
 ) -> None:
     axes.set_ylim(min(0.0, lowest) - 2, 102)
-    handles, labels = zip(*legend, strict=True)
-    figure.legend(handles, [*map(printable, labels)], loc="outside lower center", ncols=2)
+    add_legend(figure, {label: handle for handle, label in legend})

@@ -1,5 +1,6 @@
 """Joining the shards of one study into one run folder."""
 
+import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -11,6 +12,8 @@ from lombard.analysis.summary import CELL, check_rows
 from lombard.errors import InputError, name_some
 from lombard.report.acoustics import ACOUSTICS_FILE, read_acoustics
 from lombard.report.build import REPORT_FILE, SUMMARY_FILE
+from lombard.report.examples import EXAMPLES
+from lombard.report.masking import GLIMPSES_FILE, read_glimpses
 from lombard.report.run import RESULTS_FILE, RUN_FILE, RunInfo, read_results, write_results
 from lombard.report.spreadsheet import write_csv
 from lombard.report.wording import flat_settings, pair_label, snr_label
@@ -57,8 +60,12 @@ def merge_runs(folders: Sequence[Path], out: Path) -> RunInfo:
     _check_replaceable(out, info, results)
     # In this order, an interruption cannot leave run.json claiming rows that are not there.
     write_results(out, results)
-    if measured := [table for table in map(read_acoustics, folders) if table is not None]:
-        write_csv(out / ACOUSTICS_FILE, pd.concat(measured).drop_duplicates())
+    for name, read in ((ACOUSTICS_FILE, read_acoustics), (GLIMPSES_FILE, read_glimpses)):
+        if measured := [table for table in map(read, folders) if table is not None]:
+            write_csv(out / name, pd.concat(measured).drop_duplicates())
+    for examples in (each / EXAMPLES for each in folders if not each.samefile(out)):
+        if examples.is_dir():
+            shutil.copytree(examples, out / EXAMPLES, dirs_exist_ok=True)
     info.write(out)
     return info
 
@@ -67,7 +74,7 @@ def _check_one_study(shards: Sequence[_Shard]) -> None:
     first = shards[0]
     for shard in shards:
         if _study(shard.info) != _study(first.info):
-            differing = _differences([first.info.settings, shard.info.settings])
+            differing = differing_settings([first.info.settings, shard.info.settings])
             hint = f" These settings differ: {name_some(differing)}." if differing else ""
             raise InputError(
                 f"{first.folder} and {shard.folder} are not shards of one study: their "
@@ -121,8 +128,8 @@ def _rows(table: pd.DataFrame) -> Iterator[tuple]:
 def _join_info(infos: Sequence[RunInfo]) -> RunInfo:
     notes = [note for info in infos for note in info.notes]
     for kind, differing in {
-        "settings": _differences([info.settings for info in infos]),
-        "versions": _differences([info.versions for info in infos]),
+        "settings": differing_settings([info.settings for info in infos]),
+        "versions": differing_settings([info.versions for info in infos]),
     }.items():
         if differing:
             notes.append(
@@ -140,7 +147,7 @@ def _join_info(infos: Sequence[RunInfo]) -> RunInfo:
     )
 
 
-def _differences(settings: Sequence[dict]) -> list[str]:
+def differing_settings(settings: Sequence[dict]) -> list[str]:
     first, *others = flat = [flat_settings(each) for each in settings]
     names = sorted(set(chain.from_iterable(flat)))
     return [name for name in names if any(other.get(name) != first.get(name) for other in others)]

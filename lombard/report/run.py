@@ -24,6 +24,7 @@ RESULTS_FILE = "results.csv"
 RESULT_COLUMNS: dict[str, type] = {
     "train_condition": str,
     "test_condition": str,
+    "modality": str,
     "task": str,
     "grammar_weight": float,
     "mllr": str,
@@ -68,6 +69,11 @@ class RunInfo:
     grammar_weight: float  # Rows at any other belong to a sweep.
     simulations: dict[str, list[str]]  # The tests that simulate each real one.
     margin: float  # Points by which a simulation may differ, and match.
+    reference: tuple[str, ...]  # The training and test condition that others are compared with.
+    remedy: tuple[str, ...]  # Training conditions: mismatched, a remedy for that, and matched.
+    keywords: dict[str, list[int]]  # Their positions, for each task that scores only some words.
+    genders: dict[str, str]  # Of the speakers for whom it is known.
+    gains: dict[str, Decibels]  # Of each speaker's Lombard speech.
     command: str
     fingerprint: str  # Equal for the shards of one study.
     settings: dict[str, Any]

@@ -1,8 +1,9 @@
 """CSV files that open in a spreadsheet without their text turning into formulas."""
 
 import csv
+import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import pandas as pd
@@ -22,7 +23,7 @@ def write_csv(path: Path, table: pd.DataFrame) -> None:
     columns = [map(_cell, table[name].tolist()) for name in table.columns]
     with atomic_write(path) as partial, partial.open("w", encoding=_ENCODING, newline="") as file:
         writer = csv.writer(file)
-        writer.writerow(table.columns)
+        writer.writerow(map(_cell, table.columns))
         writer.writerows(zip(*columns, strict=True))
 
 
@@ -41,6 +42,20 @@ def read_csv(path: Path) -> Iterator[tuple[int, list[str]]]:
         raise InputError(
             f"Cannot read {path} ({error}). Save it as CSV in UTF-8, with commas between columns."
         ) from error
+
+
+def read_table(path: Path, columns: Mapping[str, type]) -> pd.DataFrame | None:
+    """These columns, of text or floats, of a file that a run wrote; None if there are no rows."""
+    if not path.is_file():
+        return None
+    try:
+        header, *rows = (cells for _, cells in read_csv(path))
+        table = pd.DataFrame(rows, columns=header)[list(columns)]
+        numbers = [name for name, kind in columns.items() if kind is float]
+        table[numbers] = table[numbers].replace("", math.nan).astype(float)
+    except (KeyError, ValueError) as error:
+        raise InputError(f"{path} is damaged ({error}). Run the study again.") from error
+    return table if len(table) else None
 
 
 def _cell(value: object) -> object:

@@ -25,9 +25,10 @@ def arrange(info: RunInfo, table: pd.DataFrame) -> pd.DataFrame:
     """
     table = main_rows(info, table)
     named = info.by_snr and len(info.tasks) > 1
+    seen = (table["modality"] != "audio").any()
     variants = [
-        task * named + "MLLR" * (mllr == AVERAGE)
-        for task, mllr in table[["task", "mllr"]].to_numpy()
+        ", ".join([modality] * int(seen) + [task] * named + ["MLLR"] * (mllr == AVERAGE))
+        for modality, task, mllr in table[["modality", "task", "mllr"]].to_numpy()
     ]
     table = table.assign(variant=variants)
     if info.by_snr:

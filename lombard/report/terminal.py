@@ -4,24 +4,22 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-import pandas as pd
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from lombard.report.run import RunInfo
-from lombard.report.tables import AccuracyTable, annotate, arrange
+from lombard.report import sections
+from lombard.report.build import Run
+from lombard.report.tables import AccuracyTable, arrange
 from lombard.report.wording import cautions, interval_label, printable, provenance
 
 _CONDITION_WIDTH = 24
 
 
-def print_summary(
-    info: RunInfo, summary: pd.DataFrame, console: Console, verdicts: Sequence[Sequence[str]] = ()
-) -> None:
+def print_summary(run: Run, console: Console) -> None:
     """Print accuracy by condition. Columns that do not fit go in a further table."""
-    info, summary = annotate(info, summary)
+    info, summary, verdicts = run.info, run.summary, run.verdicts
     accuracies = AccuracyTable.of(arrange(info, summary))
     console.print(_text(info.title, "bold"))
     for caution in cautions(info):
@@ -50,6 +48,14 @@ def print_summary(
         for row in verdicts:
             table.add_row(*map(_text, row))
         console.print(table)
+
+
+def print_table(table: sections.Table, provenance: str, console: Console) -> None:
+    printed = Table(*table.header, box=box.HORIZONTALS, pad_edge=False, show_edge=False)
+    for row in table.rows:
+        printed.add_row(*map(_text, row))
+    console.print(_text(f"{table.caption} ({provenance})", "bold"))
+    console.print(printed)
 
 
 def _columns_that_fit(accuracies: AccuracyTable, console: Console) -> list[list[int]]:

@@ -9,6 +9,8 @@ from lombard.units import Decibels
 if TYPE_CHECKING:
     from lombard.report.run import RunInfo
 
+SYNTHETIC_CAUTION = "The speech is synthetic. These figures say nothing about real talkers"
+
 
 def snr_label(snr: Decibels) -> str:
     return "clean" if snr == math.inf else f"{snr + 0.0:.10g} dB"
@@ -16,6 +18,10 @@ def snr_label(snr: Decibels) -> str:
 
 def pair_label(train_condition: str, test_condition: str, variant: str = "") -> str:
     return f"train {train_condition}, test {test_condition}" + f", {variant}" * bool(variant)
+
+
+def row_label(train_condition: str, test_condition: str, variant: str = "") -> str:
+    return f"{train_condition} → {test_condition}" + f", {variant}" * bool(variant)
 
 
 def interval_label(low: float, high: float, dash: str = "–") -> str:
@@ -45,9 +51,7 @@ def cautions(info: "RunInfo") -> list[str]:
         found.append(f"{partial_label(info)}. These are not the results of the whole study.")
     if info.synthetic:
         published = ", and are no test of the published ones" if info.published else ""
-        found.append(
-            f"The speech is synthetic. These figures say nothing about real talkers{published}."
-        )
+        found.append(f"{SYNTHETIC_CAUTION}{published}.")
     return found
 
 

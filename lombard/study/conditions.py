@@ -98,17 +98,34 @@ class NoiseChoice:
 
 
 @dataclass
+class LombardChoice:
+    """Plain speech is made Lombard-style, by the setting `lombard_profile`."""
+
+    noise_level: Decibels | None = None  # That the speakers react to. By default, the scene's.
+    gain: bool = True  # Otherwise the level stays, as in compensated Lombard speech.
+
+    def __post_init__(self) -> None:
+        if self.noise_level is not None:
+            require_between("lombard.noise_level", self.noise_level, 0, 130)
+
+
+@dataclass
 class Condition(Selection):
     level: Level | None = None  # By default `normalised` under `snrs`, and otherwise `recorded`.
     # Give each utterance the power of the same speaker's same sentence among these.
     power_of: Selection | None = None
+    lombard: LombardChoice | None = None
     rooms: RoomChoice | None = None
     noise: NoiseChoice | None = None
     mix: dict[str, float] = field(default_factory=dict)  # Other conditions, and their weights.
+    lombard_share: float | None = None  # Leave out as little of one style as gives this share.
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.mix and (self.given() or self.level or self.rooms or self.noise or self.power_of):
+        if self.lombard_share is not None:
+            require_between("lombard_share", self.lombard_share, 0, 1)
+        own = self.level or self.lombard or self.rooms or self.noise or self.power_of
+        if self.mix and (self.given() or own or self.lombard_share is not None):
             raise InputError(
                 "A `mix` takes all else from its parts. Move the other settings there."
             )
@@ -173,6 +190,7 @@ class Surroundings:
     test_rooms: Any = None  # By default, `rooms`.
     calibration: Calibration = field(default_factory=Calibration)
     seed: int = 0
+    lombard_profile: str | None = None  # From `lombard analyze`, in place of the default.
 
     def __post_init__(self) -> None:
         require_between("seed", self.seed, 0, 2**31)

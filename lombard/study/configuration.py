@@ -27,7 +27,7 @@ CONFIG_MODULE, CONFIG_NAME = "lombard.configs", "train"
 def _schema() -> DictConfig:
     schema = OmegaConf.structured(Settings)
     # OmegaConf makes the nodes of frozen dataclasses read-only.
-    for node in (schema.front_end, schema.front_end.ratemap, schema.front_end.mfcc):
+    for node in (schema.front_end, schema.front_end.ratemap, schema.front_end.mfcc, schema.lips):
         OmegaConf.set_readonly(node, False)
     return schema
 

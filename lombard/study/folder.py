@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -10,13 +11,15 @@ from filelock import FileLock, Timeout
 from omegaconf import OmegaConf
 
 from lombard.corpora.files import absolute
-from lombard.corpora.loading import load_batch
 from lombard.errors import InputError
 from lombard.files import atomic_write
 from lombard.report.acoustics import ACOUSTICS_FILE
-from lombard.report.board import log_curves, log_example
+from lombard.report.board import log_curves, log_example, log_figures
 from lombard.report.build import REPORT_FILE, SUMMARY_FILE
 from lombard.report.comparison import COMPARISONS_FILE
+from lombard.report.examples import CROPS_FILE, EXAMPLES, wav_bytes, write_crops, write_example
+from lombard.report.export import FIGURES, TABLES
+from lombard.report.masking import GLIMPSES_FILE
 from lombard.report.run import (
     RESULTS_FILE,
     RUN_FILE,
@@ -26,17 +29,23 @@ from lombard.report.run import (
     write_results,
 )
 from lombard.report.spreadsheet import write_csv
-from lombard.report.wording import snr_label
-from lombard.study.outcome import gather, gather_acoustics
+from lombard.report.wording import snr_label, speech_label
+from lombard.study.outcome import gather, gather_acoustics, gather_glimpses
+from lombard.study.selection import spread_out
 from lombard.study.study import Study, System
 from lombard.training.saving import PARAMETERS_FILE, read_record, write_description
 
 CONFIG_FILE, MODELS, EARLIER = "config.yaml", "models", "earlier"
+_FEWEST_CROPS, _MOST_CROPS = 8, 120
 # The run's own file comes last: while it is there, an interrupted move is taken up again.
 _OUTPUTS = (
     RESULTS_FILE,
     ACOUSTICS_FILE,
     COMPARISONS_FILE,
+    GLIMPSES_FILE,
+    EXAMPLES,
+    FIGURES,
+    TABLES,
     SUMMARY_FILE,
     REPORT_FILE,
     CONFIG_FILE,
@@ -74,6 +83,8 @@ def occupy(folder: Path, study: Study, command: str) -> Iterator[None]:
             gather(study, [], command)[0].write(folder)
         with atomic_write(folder / CONFIG_FILE) as partial:
             OmegaConf.save(study.plain_settings(), partial)
+        if study.settings.sees:
+            _show_crops(folder, study)
         yield
     finally:
         lock.release()
@@ -110,9 +121,24 @@ def _was_edited(folder: Path) -> bool:
     return lacks_checksums(folder)
 
 
+def _show_crops(folder: Path, study: Study) -> None:
+    """Before any training, so that bad crops can be seen early. Every speaker is shown."""
+    by_speaker = defaultdict(list)
+    for each in study.corpus.utterances:
+        by_speaker[each.speaker].append(each.id)
+    share = max(_FEWEST_CROPS // len(by_speaker), 1)
+    names = [name for own in by_speaker.values() for name in spread_out(own, share)]
+    path = folder / EXAMPLES / CROPS_FILE
+    write_crops(path, {name: study.mouths[name] for name in spread_out(names, _MOST_CROPS)})
+    log_figures(
+        folder, {f"{speech_label(study.corpus.synthetic)}/crops": path.read_bytes()}, "crops"
+    )
+
+
 def log_training(folder: Path, study: Study, system: System) -> None:
     snr = "" if system.snr is None else f",snr={snr_label(system.snr)}"
-    name = f"train={system.condition}{snr},fold={system.fold}"
+    modality = f",modality={system.streams.modality.name}" * system.streams.modality.sees
+    name = f"train={system.condition}{modality}{snr},fold={system.fold}"
     curves = read_record(system.path)["curves"]
     log_curves(folder, name.replace(" ", ""), curves, study.corpus.synthetic)
 
@@ -126,13 +152,15 @@ def write_finished(folder: Path, study: Study, command: str) -> RunInfo | None:
     write_results(folder, results)
     if len(acoustics := gather_acoustics(study, finished)):
         write_csv(folder / ACOUSTICS_FILE, acoustics)
+    if len(glimpses := gather_glimpses(study, finished)):
+        write_csv(folder / GLIMPSES_FILE, glimpses)
     info.write(folder)
     settings, task = study.settings, study.tasks[0]
     for system in finished:
         own = folder / MODELS / system.name
         _link(system.path, own / PARAMETERS_FILE)
         lexicon, weight = study.vocabulary.lexicon, settings.grammar_weight
-        write_description(own, settings.front_end, lexicon, task.grammar, weight, info.synthetic)
+        write_description(own, system.streams, lexicon, task.grammar, weight, info.synthetic)
         log_training(folder, study, system)
     _log_examples(folder, finished, info.synthetic)
     return info
@@ -150,11 +178,15 @@ def _link(cached: Path, path: Path) -> None:
 
 
 def _log_examples(folder: Path, systems: Sequence[System], synthetic: bool) -> None:
-    heard = {(t.condition, t.snr): t.features for system in systems for t in system.trials}
+    listeners = [system for system in systems if system.streams.modality.hears]
+    heard = {(t.condition, t.snr): t.features for system in listeners for t in system.trials}
     for (condition, snr), features in heard.items():
         analysis, part = features.front_end.analysis, features.parts[0]
-        mixture = part.scene(load_batch(part.cuts[:1], analysis.sampling_rate), features.partition)
+        mixture = part.example(analysis.sampling_rate)
         (frames,), _ = analysis(mixture.waveforms, mixture.lengths)
         if len(frames):
             waveform = mixture.waveforms[0]
+            write_example(
+                folder, condition, snr, wav_bytes(waveform.numpy(), analysis.sampling_rate)
+            )
             log_example(folder, condition, snr, waveform, frames, analysis.sampling_rate, synthetic)

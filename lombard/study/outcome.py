@@ -12,9 +12,13 @@ import torch
 from lombard import __version__
 from lombard.analysis.scoring import score
 from lombard.analysis.summary import UNADAPTED
+from lombard.corpora.corpus import Utterance
+from lombard.corpora.genders import parse_gender
+from lombard.corpora.measure import speaker_gains
 from lombard.errors import name_some
 from lombard.language.text import split_words
 from lombard.report.acoustics import ACOUSTIC_COLUMNS
+from lombard.report.masking import GLIMPSE_COLUMNS
 from lombard.report.run import RESULT_COLUMNS, RunInfo
 from lombard.study.notes import design_notes, published_figures
 from lombard.study.study import Study, System
@@ -26,11 +30,13 @@ _LIBRARIES = ("torch", "torchaudio", "lightning", "hydra-core", "lhotse", "numba
 def gather(study: Study, finished: Sequence[System], command: str) -> tuple[RunInfo, pd.DataFrame]:
     """One row for each utterance that the `finished` systems were planned to test."""
     rows, left_out, unsearched = [], dict(study.corpus.left_out), set()
-    synthetic = study.corpus.synthetic
+    synthetic, weights = study.corpus.synthetic, []
     adaptations: Counter[str] = Counter()
     for system in finished:
         record = read_record(system.path)
         adaptations.update(record["adaptations"])
+        if record["audio_weight"] is not None:
+            weights.append(f"{system.name} {record['audio_weight']:g}")
         left_out |= dict.fromkeys(record["too_short"], "too short for its words: not trained on")
         for trial in system.trials:
             heard = json.loads(trial.path.read_text(encoding="utf-8"))
@@ -38,6 +44,7 @@ def gather(study: Study, finished: Sequence[System], command: str) -> tuple[RunI
             cell = (
                 system.condition,
                 trial.condition,
+                system.streams.modality.name,
                 trial.task.name,
                 trial.grammar_weight,
                 mllr,
@@ -63,6 +70,8 @@ def gather(study: Study, finished: Sequence[System], command: str) -> tuple[RunI
             f"Of {adaptations.total()} training speakers' transforms, these had too little speech "
             f"to be full: {kinds}."
         )
+    if weights:
+        notes.append(f"The sound's weight against the lips: {name_some(weights, 12)}.")
     if unsearched:
         notes.append(
             f"Too short to search, so counted as wrong: {name_some(sorted(unsearched), 20)}."
@@ -81,10 +90,15 @@ def gather(study: Study, finished: Sequence[System], command: str) -> tuple[RunI
         grammar_weight=study.settings.grammar_weight,
         simulations=experiment.simulations,
         margin=experiment.margin,
+        reference=tuple(experiment.reference),
+        remedy=tuple(experiment.remedy),
+        keywords={t.name: list(t.keyword_positions) for t in study.tasks if t.keyword_positions},
+        genders=genders_of(study.corpus.utterances),
+        gains=speaker_gains(study.corpus.utterances),
         command=command,
         fingerprint=study.fingerprint,
         settings=settings,
-        versions=_versions(study),
+        versions=versions_used(study.device_type),
         left_out=left_out,
         published=published_figures(study),
         published_source=experiment.published.source,
@@ -108,11 +122,24 @@ def gather_acoustics(study: Study, finished: Sequence[System]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=list(ACOUSTIC_COLUMNS))
 
 
-def _versions(study: Study) -> dict[str, str]:
-    device = torch.cuda.get_device_name() if study.device_type == "cuda" else platform.machine()
+def gather_glimpses(study: Study, finished: Sequence[System]) -> pd.DataFrame:
+    rows, speakers = [], {each.id: each.speaker for each in study.corpus.utterances}
+    for masking in (each for system in finished for each in system.maskings):
+        for name, values in json.loads(masking.path.read_text(encoding="utf-8")).items():
+            pairs = zip(masking.snrs, values, strict=True)
+            rows += [(masking.condition, snr, speakers[name], name, value) for snr, value in pairs]
+    return pd.DataFrame(rows, columns=list(GLIMPSE_COLUMNS))
+
+
+def genders_of(utterances: Sequence[Utterance]) -> dict[str, str]:
+    return {each.speaker: parse_gender(each.gender) for each in utterances if each.gender}
+
+
+def versions_used(device_type: str) -> dict[str, str]:
+    device = torch.cuda.get_device_name() if device_type == "cuda" else platform.machine()
     return {
         "lombard": __version__,
         "python": platform.python_version(),
         **{name: version(name) for name in _LIBRARIES},
-        "device": f"{study.device_type}: {device}",
+        "device": f"{device_type}: {device}",
     }

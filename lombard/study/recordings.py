@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from lombard.acoustics.audio import audio_info, read_audio
+from lombard.acoustics.effort.profile import Profile, read_profile
 from lombard.acoustics.noise import Noise, Partition, RecordedNoise, SpeechShapedNoise
 from lombard.acoustics.room.identification import identify_files
 from lombard.acoustics.room.inverse import compensate
@@ -114,7 +115,10 @@ class Recordings:
                 "split, or give the SNR as a number."
             )
         like = select(choice.recorded_with, self._sides[side], "To fit its SNR, a condition")
-        snrs = self._once(("snr", side, choice.recorded_with), lambda: self._estimates(like))
+        snrs = self._once(
+            ("snr", side, choice.recorded_with),
+            lambda: estimate_snrs(self._corpus, like, self._rate),
+        )
         return SnrStatistics.of(snrs), f", as estimated from {len(snrs)} utterances there"
 
     def full_scale(self, recorded_with: Selection, side: Partition) -> Decibels:
@@ -137,9 +141,14 @@ class Recordings:
             )
         return value
 
+    def profile(self) -> Profile:
+        self._used.add("lombard_profile")
+        return self._once("profile", lambda: read_profile(self._given.lombard_profile))
+
     def require_all_used(self) -> None:
         for name in sorted(
-            {"noise", "rooms", "test_noise", "test_rooms", "calibration"} - self._used
+            {"noise", "rooms", "test_noise", "test_rooms", "calibration", "lombard_profile"}
+            - self._used
         ):
             if getattr(self._given, name) not in (
                 None,
@@ -170,13 +179,6 @@ class Recordings:
         shapers = [each for each in training if each.style is Style.plain] or training
         waveforms = (load_waveform(self._corpus.cuts_by_id[u.id], self._rate) for u in shapers)
         return SpeechShapedNoise.fit(waveforms, self._rate)
-
-    def _estimates(self, like: Sequence[Utterance]) -> list[Decibels]:
-        def estimate(each: Utterance) -> Decibels:
-            waveform = load_waveform(self._corpus.cuts_by_id[each.id], self._rate)
-            return estimate_snr(waveform, self._rate, each.id)
-
-        return _most_of(try_each(estimate, spread_out(like, _MOST_ESTIMATES)), "SNRs estimated")
 
     def _rooms(self, source: Any, choice: RoomChoice, side: Partition) -> tuple[Rooms, str]:
         responses = self._responses(
@@ -236,6 +238,13 @@ class Recordings:
             for index, each in enumerate(synthesise_responses(parameters, own, seed), start=1):
                 made.append(Response(each.samples, self._rate, f"{model.name} (imitation {index})"))
         return made
+
+
+def estimate_snrs(corpus: Corpus, like: Sequence[Utterance], rate: int) -> list[Decibels]:
+    def estimate(each: Utterance) -> Decibels:
+        return estimate_snr(load_waveform(corpus.cuts_by_id[each.id], rate), rate, each.id)
+
+    return _most_of(try_each(estimate, spread_out(like, _MOST_ESTIMATES)), "SNRs estimated")
 
 
 def _first(taps: int, response: Response, rate: int) -> Response:

@@ -9,7 +9,8 @@ from rich.progress import Progress
 from rich.text import Text
 
 from lombard.errors import InputError
-from lombard.report.build import REPORT_FILE, read_verdicts, write_report
+from lombard.features.streams import Modality
+from lombard.report.build import REPORT_FILE, write_report
 from lombard.report.terminal import print_summary
 from lombard.report.wording import printable, speech_label
 from lombard.study.estimate import print_estimate
@@ -32,8 +33,8 @@ def run_study(
     `output_dir`. A dry run only prints an estimate, and returns None.
     """
     console, status = console or Console(), Console(stderr=True)
-    with status.status("Reading and checking the corpus"):
-        study = plan_study(settings)
+    status.print("Reading and checking the corpus.")
+    study = plan_study(settings)
     if settings.dry_run:
         print_estimate(study, console)
         return None
@@ -44,15 +45,15 @@ def run_study(
                 with _progress(study, folder, status) as report:
                     complete(study, report)
             finally:
-                info = write_finished(folder, study, command)
-                summary = write_report(folder) if info else None
+                finished = write_finished(folder, study, command)
+                run = write_report(folder) if finished else None
     except OSError as error:
         raise InputError(
             f"The run stopped: {error}. Check that `output_dir` and `cache_dir` can be written "
             "and have space. Finished systems are kept."
         ) from error
-    if info is not None and summary is not None:
-        print_summary(info, summary, console, read_verdicts(folder))
+    if run is not None:
+        print_summary(run, console)
     console.print(Text(printable(f"Report: {folder / REPORT_FILE}")), soft_wrap=True)
     return folder
 
@@ -64,10 +65,13 @@ def _progress(
     """Bars with the time left. Where they cannot be drawn, a line for each finished system."""
     systems = study.systems
     unlogged = list(systems)
-    untrained = sum(not system.is_trained() for system in systems)
+    waiting = [system for system in systems if not system.is_trained()]
+    untrained, model = len(waiting), study.settings.model
     totals = {
         Work.SECONDS_EXTRACTED: sum(each.seconds for each in study.pending_extractions()),
-        Work.UPDATES: untrained * count_updates(study.settings.model),
+        Work.UPDATES: sum(
+            count_updates(model, s.streams.modality is Modality.both) for s in waiting
+        ),
         Work.SYSTEMS: sum(not system.is_done() for system in systems),
     }
     console.print(

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 
 import torch
@@ -11,11 +11,13 @@ from lhotse.cut import Cut
 from lhotse.dataset import SimpleCutSampler
 
 from lombard.acoustics.batch import SpeechBatch
+from lombard.acoustics.effort.profile import SPEECH_PRESSURE
+from lombard.acoustics.effort.voices import RaisedVoices
 from lombard.acoustics.levels import REFERENCE_RMS, Level, noise_rms
 from lombard.acoustics.noise import Noise, Partition
 from lombard.acoustics.rooms import Rooms
 from lombard.acoustics.scene import MatchedSnr, Mixture, Scene
-from lombard.corpora.corpus import Corpus, Utterance
+from lombard.corpora.corpus import Corpus, Style, Utterance
 from lombard.corpora.loading import load_batch
 from lombard.errors import InputError, name_some
 from lombard.study.conditions import Condition, Per, RoomChoice, Selection, Surroundings
@@ -48,6 +50,14 @@ class Part:
         for cuts in sampler:
             batch = load_batch(list(cuts), sampling_rate).to(device)
             yield batch, self.scene(batch, partition)
+
+    def example(self, sampling_rate: int) -> Mixture:
+        """As tested. Conditions that hold the same sentences show the same one."""
+        _, cut = min(
+            zip(self.utterances, self.cuts, strict=True),
+            key=lambda p: (p[0].speaker, p[0].words, p[0].id),
+        )
+        return self.scene(load_batch([cut], sampling_rate), Partition.TEST)
 
 
 def members_of(parts: Iterable[Part]) -> list[Utterance]:
@@ -94,32 +104,55 @@ class SceneBuilder:
         """In the scenes that the conditions give themselves."""
         return [self._own_part(p, own, side) for p, own in self.members(name, side).items()]
 
-    def parts_at(self, name: str, side: Partition, snr: Decibels) -> list[Part]:
-        """In the study's rooms, and in its noise at a fixed level."""
+    def parts_at(
+        self, name: str, side: Partition, snr: Decibels | tuple[Decibels, ...]
+    ) -> list[Part]:
+        """In the study's rooms, and in its noise at a fixed level, or at one of several."""
         (members,), given = self.members(name, side).values(), self._given
         rooms, noise = None, None
         if given.rooms or (side is Partition.TEST and given.test_rooms):
             rooms, _ = self._recordings.rooms(RoomChoice(), side)
         if snr != math.inf:
             noise, _ = self._recordings.noise(None, Selection(), side, members)
-        return [
-            self._part(
-                name,
-                members,
-                Scene(self._level(name), rooms, noise, snr, given.seed),
-                snr,
-            )
-        ]
+        finite = [each for each in (snr if isinstance(snr, tuple) else [snr]) if each != math.inf]
+        mean = fmean(finite or [math.inf])
+        voices = self._voices(name, members, SPEECH_PRESSURE - mean)
+        scene = Scene(self._level(name), rooms, noise, snr, given.seed, voices=voices)
+        return [self._part(name, members, scene, mean)]
 
-    def dry_parts(self, name: str, side: Partition) -> list[Part]:
+    def dry_parts(self, name: str, side: Partition, like: Sequence[Part] = ()) -> list[Part]:
+        """With no room or noise, but with the voices of `like`, and so its lengths."""
+        voices = {part.name: part.scene.voices for part in like}
         return [
-            self._part(part, own, Scene(self._level(part)), math.inf)
+            self._part(part, own, Scene(self._level(part), voices=voices.get(part)), math.inf)
             for part, own in self.members(name, side).items()
         ]
 
     def require_all_used(self) -> None:
         """Refuse a recording that the user gave and no condition hears."""
         self._recordings.require_all_used()
+
+    def _voices(
+        self, name: str, members: Sequence[Utterance], heard: Decibels
+    ) -> RaisedVoices | None:
+        """`heard` is the sound pressure of the scene's noise."""
+        if (choice := self._conditions[name].lombard) is None:
+            return None
+        if raised := [each.id for each in members if each.style is Style.lombard]:
+            raise InputError(
+                f"`{name}` would raise voices that are raised already: {name_some(raised)}. Give "
+                "it `style: plain`."
+            )
+        profile, level = (
+            self._recordings.profile(),
+            heard if choice.noise_level is None else choice.noise_level,
+        )
+        changes = {
+            s: profile.change(s, level, self._given.seed) for s in {u.speaker for u in members}
+        }
+        if not choice.gain:
+            changes = {speaker: replace(change, gain=0.0) for speaker, change in changes.items()}
+        return RaisedVoices({each.id: changes[each.speaker] for each in members})
 
     def _level(self, name: str) -> Level:
         return self._conditions[name].level or self._default_level
@@ -171,7 +204,14 @@ class SceneBuilder:
                 policy = round(20 * math.log10(REFERENCE_RMS) - decibels, 4)
                 mean = _mean_snr(name, members, level, noise_rms(policy))
                 steps.append(f"{phrase} at {choice.level:g} dB(A), a mean SNR of {mean:g} dB")
-        scene = Scene(level, rooms, noise, policy, self._given.seed, keys)
+        stated = condition.noise and condition.noise.level
+        if voices := self._voices(name, members, stated or SPEECH_PRESSURE - mean):
+            gain = fmean(each.gain for each in voices.changes.values())
+            steps.insert(0, f"Lombard synthesis (a mean gain of {gain:.1f} dB)")
+            if stated and isinstance(level, Level):
+                mean = round(mean + gain, 1)
+                steps[-1] += " before that gain"
+        scene = Scene(level, rooms, noise, policy, self._given.seed, keys, voices)
         which = f"{len(members):,} utterances" + f" ({condition})" * bool(condition.given())
         how = f"simulated with {'; '.join(steps)}" if steps else "as recorded"
         return self._part(name, members, scene, mean, f"{which}, {how}.")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from lombard.acoustics.draws import ranks
-from lombard.corpora.corpus import Utterance
+from lombard.corpora.corpus import Style, Utterance
 from lombard.corpora.problems import refuse
 from lombard.errors import InputError, name_some
 from lombard.study.conditions import Condition, Selection, parts_of
@@ -41,6 +41,9 @@ def share_out(
     """The utterances of each part of a condition. No take is in two parts of a mix."""
     shares = dict(parts_of(conditions, name))
     own = {p: select(conditions[p], candidates, f"To {use} on, `{p}`") for p in shares}
+    for part, members in own.items():
+        if (share := conditions[part].lombard_share) is not None:
+            own[part] = _with_share(members, share, seed)
     if len(own) == 1:
         return own
     takes = [{_take(each) for each in members} for members in own.values()]
@@ -66,6 +69,32 @@ def share_out(
     return parts
 
 
+def _with_share(members: Sequence[Utterance], share: float, seed: int) -> list[Utterance]:
+    wanted = {Style.lombard: share, Style.plain: 1 - share}
+    styles = {
+        style: select(Selection(style), members, "`lombard_share`")
+        for style, part in wanted.items()
+        if part > 0
+    }
+    total = min(len(own) / wanted[style] for style, own in styles.items())
+    kept = set()
+    for style, own in styles.items():
+        places = ranks([each.id for each in own], f"share {seed}")
+        count = max(round(total * wanted[style]), 1)
+        kept |= {each.id for each, place in zip(own, places, strict=True) if place < count}
+    return [each for each in members if each.id in kept]
+
+
+def hold_out(members: Sequence[Utterance], share: float, seed: int) -> set[str]:
+    """The ids of about this share, and at least one. A speaker's sentence is never divided."""
+    items = sorted({repr(item_of(each)) for each in members})
+    count = max(round(share * len(items)), 1)
+    chosen = {
+        item for item, n in zip(items, ranks(items, f"held {seed}"), strict=True) if n < count
+    }
+    return {each.id for each in members if repr(item_of(each)) in chosen}
+
+
 def _take(utterance: Utterance) -> str:
     """One name for what several microphones recorded at once."""
     if utterance.pair is None:
@@ -79,8 +108,8 @@ def paired_levels(
     """The RMS of the one recording among `twins` in which each member's speaker says the same."""
     found = defaultdict(list)
     for each in select(twins, candidates, f"To match its power, `{name}`"):
-        found[_item(each)].append(each)
-    own = {each.id: found[_item(each)] for each in members}
+        found[item_of(each)].append(each)
+    own = {each.id: found[item_of(each)] for each in members}
     refuse(
         f"Some utterances of `{name}` are not paired with one recording of {twins}",
         [
@@ -106,9 +135,9 @@ def require_same_items(
     """Otherwise a difference between sentences would count as an error of the simulation."""
     problems = []
     for name, other in ((real, simulated), (simulated, real)):
-        theirs = {_item(each) for each in members[other]}
+        theirs = {item_of(each) for each in members[other]}
         problems += [
-            f"{u.id} of `{name}` has no twin" for u in members[name] if _item(u) not in theirs
+            f"{u.id} of `{name}` has no twin" for u in members[name] if item_of(u) not in theirs
         ]
     refuse(
         f"`{simulated}` simulates `{real}`, but they do not hold the same sentences",
@@ -117,5 +146,6 @@ def require_same_items(
     )
 
 
-def _item(utterance: Utterance) -> tuple[str, object]:
+def item_of(utterance: Utterance) -> tuple[str, object]:
+    """What a recording shares with its twins in other styles and places."""
     return utterance.speaker, utterance.pair or utterance.words

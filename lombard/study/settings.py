@@ -1,7 +1,7 @@
 """All that a user can set for a study. Hydra matches enums by name, so those are lower case."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import Any
 
@@ -11,6 +11,7 @@ from lombard.corpora.demo.corpus import DemoForm
 from lombard.corpora.sources import CorpusName, CorpusSource
 from lombard.errors import InputError, require_between
 from lombard.features.front_end import FrontEnd
+from lombard.features.streams import LipFeatures, Lips, Modality, Streams
 from lombard.files import DEFAULT_ENCODING
 from lombard.models.beam_search import BeamOptions
 from lombard.search.decode import Search
@@ -26,7 +27,7 @@ from lombard.training.options import ModelKind, ModelOptions
 from lombard.training.recipe import DEFAULT_MEMORY_GB
 from lombard.training.recogniser import GRAMMAR_WEIGHT
 
-AUTO = "auto"
+AUTO, MIXED = "auto", "mixed"
 _LEAST_MEMORY_GB = OVERHEAD_BYTES / 1e9 + 0.2
 
 
@@ -104,11 +105,29 @@ class Experiment:
     simulations: dict[str, list[str]] = field(default_factory=dict)
     margin: float = 5.0
     swept: list[str] = field(default_factory=list)
+    modalities: list[Modality] = field(default_factory=lambda: [Modality.audio])
+    # The training and test condition with which the report compares all the others.
+    reference: list[str] = field(default_factory=list)
+    remedy: list[str] = field(default_factory=list)  # Systems: mismatched, remedied and matched.
     demo: DemoForm = DemoForm.grid  # The form that the demo corpus takes.
     published: PublishedTable = field(default_factory=PublishedTable)
 
     def __post_init__(self) -> None:
         require_plain_name(self.name)
+        if not self.modalities or len(set(self.modalities)) < len(self.modalities):
+            raise InputError("List each of `experiment.modalities` once, as in [audio,both].")
+        if self.reference and (
+            len(self.reference) != 2
+            or self.reference[1] not in self.systems.get(self.reference[0], ())
+        ):
+            raise InputError(
+                f"`experiment.reference` is {self.reference}. Name a condition of `systems` and "
+                "one that it is tested on, or set it to []."
+            )
+        if self.remedy and (len(self.remedy) != 3 or set(self.remedy) - set(self.systems)):
+            raise InputError(
+                "`experiment.remedy` names three of the `systems`, or is []. Correct it."
+            )
         check_conditions(self.conditions)
         require_between("experiment.margin", self.margin, 0.01, 100)
         named = {name for names in self.used.values() for name in names}
@@ -121,7 +140,11 @@ class Experiment:
         further = compared | {*self.mllr.tests, *self.swept, *self.voices.conditions}
         if untested := sorted(further - set(self.used[Partition.TEST])):
             raise InputError(f"No system is tested on {', '.join(untested)}. Add it to `systems`.")
-        if simulated := [n for n in self.voices.conditions if self.conditions[n].has_scene]:
+        if simulated := [
+            n
+            for n in self.voices.conditions
+            if self.conditions[n].has_scene or self.conditions[n].lombard
+        ]:
             raise InputError(
                 f"Voices are measured as recorded, and {simulated[0]} is not. Remove it."
             )
@@ -129,6 +152,19 @@ class Experiment:
             raise InputError(
                 "MLLR and `simulations` need conditions with their own scenes. Add one."
             )
+
+    def with_one_model(self, lombard_share: float) -> "Experiment":
+        """The same tests, of one system that is trained on both styles."""
+        if not self.by_snr:
+            raise InputError("`lombard_share` is for experiments under `snrs`. Remove it.")
+        mixed = Condition(level=Level.lombard, lombard_share=lombard_share)
+        return replace(
+            self,
+            conditions=self.conditions | {MIXED: mixed},
+            systems={MIXED: self.used[Partition.TEST]},
+            remedy=[],
+            reference=[MIXED, *self.reference[1:]] if self.reference else [],
+        )
 
     @property
     def used(self) -> dict[Partition, list[str]]:
@@ -143,6 +179,14 @@ class Experiment:
     def by_snr(self) -> bool:
         """Whether all share the study's noise at each of `snrs`, or some have their own scenes."""
         return not any(self.conditions[n].has_scene for names in self.used.values() for n in names)
+
+
+@dataclass
+class Speakers:
+    """A split by speaker. Those that are not named are trained on."""
+
+    test: list[str] = field(default_factory=list)
+    validation: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -163,8 +207,16 @@ class Settings(Surroundings):
     corpus: CorpusSource = field(default_factory=CorpusSource)
     test_corpus: CorpusSource | None = None  # If given, `corpus` is only trained on.
     front_end: FrontEnd = field(default_factory=FrontEnd)
+    modality: Modality | None = None  # By default, the experiment's.
+    lips: Lips = field(default_factory=Lips)
+    landmarks: str | None = None  # A folder with a table of them for each utterance.
+    face_model: str | None = None  # dlib's 68-point model.
     model: ModelOptions = field(default_factory=ModelOptions)
     snrs: list[float] = field(default_factory=lambda: [math.inf])
+    pool_snrs: bool = False  # One system trains on all the SNRs, in place of one on each.
+    lombard_share: float | None = None  # One system trains on both styles, this much Lombard.
+    speakers: Speakers = field(default_factory=Speakers)
+    keywords: bool = True  # Otherwise every word is scored, even if the grammar marks some.
     site: dict[str, Any] = field(default_factory=dict)  # What an experiment's conditions refer to.
     lexicon: str = AUTO
     grammar: str = AUTO
@@ -211,12 +263,16 @@ class Settings(Surroundings):
                 "With `level: recorded` the speech has no known level, so an SNR would be false. "
                 "Use `normalised` or `lombard`, or snrs=[inf]."
             )
-        if self.folds is not None and self.corpus.test_list is not None:
-            raise InputError("`folds` and `corpus.test_list` both say what to test. Give only one.")
-        if self.folds is not None and self.test_corpus is not None:
-            raise InputError("`folds` and `test_corpus` both say what to test. Give only one.")
         if self.test_corpus is not None and self.test_corpus.name is CorpusName.demo:
             raise InputError("Say what the test corpus is, as in test_corpus=table.")
+        self._check_split()
+        self._check_streams()
+        if self.lombard_share is not None:
+            self.experiment = self.experiment.with_one_model(self.lombard_share)
+        if self.pool_snrs and not self.experiment.by_snr:
+            raise InputError("`pool_snrs` is for experiments under `snrs`. Remove it.")
+        if self.model.kind is ModelKind.neural:
+            self.experiment.mllr = MllrChoice()  # A network has no Gaussians to adapt.
         adaptable = self.model.kind is not ModelKind.discrete and not self.model.transforms
         if self.experiment.mllr.conditions and not adaptable:
             raise InputError(
@@ -228,3 +284,40 @@ class Settings(Surroundings):
         require_between("memory_gb", self.memory_gb, _LEAST_MEMORY_GB, 1e5)
         require_between("shards", self.shards, 1, 1e5)
         require_between("shard", self.shard, 0, self.shards - 1)
+
+    @property
+    def streams(self) -> list[Streams]:
+        """One for each modality of the study."""
+        modalities = [self.modality] if self.modality else self.experiment.modalities
+        return [
+            Streams(self.front_end, each, self.lips if each.sees else Lips()) for each in modalities
+        ]
+
+    @property
+    def sees(self) -> bool:
+        return any(each.modality.sees for each in self.streams)
+
+    def _check_split(self) -> None:
+        ways = {
+            "folds": self.folds,
+            "corpus.test_list": self.corpus.test_list,
+            "speakers.test": self.speakers.test or None,
+            "test_corpus": self.test_corpus,
+        }
+        given = [name for name, value in ways.items() if value is not None]
+        if len(given) > 1 and given != ["corpus.test_list", "test_corpus"]:
+            raise InputError(f"`{given[0]}` and `{given[1]}` both say what to test. Give only one.")
+        if self.speakers.validation and not self.speakers.test:
+            raise InputError("`speakers.validation` needs `speakers.test`. Name those too.")
+
+    def _check_streams(self) -> None:
+        if not self.sees:
+            if self.landmarks or self.face_model:
+                raise InputError("Landmarks are given, but no video is used. Add modality=both.")
+            return
+        if self.lips.features is LipFeatures.pixels and self.model.kind is not ModelKind.neural:
+            raise InputError("Only a network reads pixels. Add model=neural, or lips.features=dct.")
+        if any(each.lombard for each in self.experiment.conditions.values()):
+            raise InputError("Lombard synthesis changes timing, and not video. Use modality=audio.")
+        if self.experiment.mllr.conditions or self.experiment.voices.conditions:
+            raise InputError("This experiment adapts to sound or measures it. Use modality=audio.")

@@ -12,7 +12,14 @@ from lhotse.cut import Cut
 from lombard.acoustics.audio import AudioInfo, write_audio
 from lombard.acoustics.noise import Partition
 from lombard.corpora.clips import Clip, make_corpus, make_cut
-from lombard.corpora.corpus import CUTS_FILE, LEFT_OUT_FILE, Corpus, Utterance, fields_of
+from lombard.corpora.corpus import (
+    CUTS_FILE,
+    LEFT_OUT_FILE,
+    Corpus,
+    Utterance,
+    fields_of,
+    with_fields,
+)
 from lombard.corpora.files import absolute
 from lombard.corpora.kaldi_export import KALDI_FILES, write_kaldi_directory
 from lombard.errors import InputError, name_some, require_between
@@ -68,26 +75,35 @@ def simulate_corpus(
     builder.require_all_used()
     _check_targets(corpus, [u for _, part in parts for u in part.utterances], out, kaldi, overwrite)
 
-    def mixtures() -> Iterator[tuple[Part, str, torch.Tensor, dict[str, str | float]]]:
+    def mixtures() -> Iterator[tuple[Part, str, torch.Tensor, dict[str, str | float], list]]:
         for side, part in parts:
             for batch, mixture in part.mixtures(side, rate, torch.device("cpu")):
                 draws = part.scene.draws(batch.utterances, side)
                 for row, utterance in enumerate(batch.utterances):
-                    yield part, utterance, mixture.waveforms[row, : batch.lengths[row]], draws[row]
+                    span = (mixture.spans[row].double() / rate).tolist()
+                    yield (
+                        part,
+                        utterance,
+                        mixture.waveforms[row, : mixture.lengths[row]],
+                        draws[row],
+                        span,
+                    )
 
     gain = 1.0
     if kaldi:
-        gain = min(1.0, _HIGHEST_PEAK / max(float(w.abs().max()) for _, _, w, _ in mixtures()))
+        gain = min(1.0, _HIGHEST_PEAK / max(float(w.abs().max()) for _, _, w, *_ in mixtures()))
     # Until the new manifest is written, none may describe audio that is half replaced.
     for stale in (CUTS_FILE, DRAWS_FILE, *KALDI_FILES):
         (out / stale).unlink(missing_ok=True)
     cuts, rows = [], []
-    for part, utterance, waveform, draws in mixtures():
+    for part, utterance, waveform, draws, span in mixtures():
         path, record = _audio_path(out, utterance), {"condition": part.name, **draws, "gain": gain}
         write_audio(path, gain * waveform, rate, sixteen_bits=kaldi)
-        cuts.append(
-            _cut(corpus.cuts_by_id[utterance], path, AudioInfo(rate, len(waveform), 1), record)
-        )
+        cut = _cut(corpus.cuts_by_id[utterance], path, AudioInfo(rate, len(waveform), 1), record)
+        if part.scene.voices is not None:
+            # It is now neither plain nor real Lombard speech.
+            cut = with_fields(cut, speech_span=span, style=None, synthetic=True)
+        cuts.append(cut)
         rows.append({"utterance": utterance, **record})
     simulated = make_corpus(cuts, corpus.left_out)
     write_csv(out / DRAWS_FILE, pd.DataFrame(rows).sort_values("utterance"))

@@ -1,16 +1,20 @@
 """A planned study: its systems and their tests, each with its place in the cache."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from enum import Enum
 from pathlib import Path
 from typing import Any
 
 from lombard.corpora.corpus import Corpus, Utterance
+from lombard.corpora.mouths import Mouths
+from lombard.features.frames import Frames
+from lombard.features.streams import Streams
 from lombard.models.vocabulary import Vocabulary
 from lombard.report.wording import snr_label
 from lombard.study.extraction import Extraction
 from lombard.study.keys import key_of
+from lombard.study.scenes import Part
 from lombard.study.settings import Settings
 from lombard.study.task import Task
 from lombard.units import Decibels
@@ -37,6 +41,16 @@ class Survey:
 
 
 @dataclass(frozen=True, eq=False)
+class Masking:
+    """A test condition's glimpses. `parts` are at the first of `snrs`; the noise only scales."""
+
+    condition: str
+    parts: Sequence[Part]
+    snrs: tuple[Decibels, ...]
+    path: Path
+
+
+@dataclass(frozen=True, eq=False)
 class Trial:
     """One system's test in one condition. `path` will hold what it heard."""
 
@@ -55,23 +69,28 @@ class System:
     """`path` will hold the parameters. `dry` is the speech from which training starts."""
 
     condition: str
-    snr: Decibels | None  # None if its condition has its own scenes.
+    snr: Decibels | None  # None if it serves every SNR, or its condition has its own scenes.
     fold: int
+    streams: Streams
     utterances: tuple[Utterance, ...]
-    features: Extraction
+    held_out: tuple[Utterance, ...]  # Training speech that only validates, or tunes a weight.
+    parts: Sequence[Part]  # The scenes that it trains in.
+    features: Extraction  # Of `parts`; but of dry speech for a network, which simulates afresh.
     dry: Extraction
     path: Path
     trials: tuple[Trial, ...]
     surveys: tuple[Survey, ...]
+    maskings: tuple[Masking, ...]  # Of the conditions that no earlier system tests.
 
     @property
     def name(self) -> str:
         snr = "" if self.snr is None else f"_{snr_label(self.snr).replace(' ', '')}"
-        return f"{self.condition}{snr}_fold{self.fold}"
+        modality = f"_{self.streams.modality.name}" * self.streams.modality.sees
+        return f"{self.condition}{modality}{snr}_fold{self.fold}"
 
     @property
     def results(self) -> list[Path]:
-        return [*(each.path for each in self.trials), *(each.path for each in self.surveys)]
+        return [each.path for jobs in (self.trials, self.surveys, self.maskings) for each in jobs]
 
     def is_trained(self) -> bool:
         return self.path.is_file()
@@ -84,7 +103,7 @@ class System:
         if not self.is_trained():
             yield from (self.dry, self.features)
         for trial in self.trials:
-            if not trial.path.is_file():
+            if not trial.path.is_file() and self.streams.modality.hears:
                 yield trial.features
                 yield from (trial.mllr.dry, trial.mllr.features) if trial.mllr else ()
         yield from (survey.features for survey in self.surveys if not survey.path.is_file())
@@ -94,6 +113,7 @@ class System:
 class Study:
     settings: Settings
     corpus: Corpus
+    mouths: Mouths
     vocabulary: Vocabulary
     tasks: tuple[Task, ...]
     descriptions: dict[str, str]  # Of each condition that has its own scenes, by side and name.
@@ -113,12 +133,13 @@ class Study:
         return key_of(
             self.settings.experiment.name,
             self.corpus.synthetic,
+            self.settings.keywords,
             [(each.id, each.speaker, each.words) for each in self.corpus.utterances],
             [
                 (
                     system.name,
                     [
-                        (t.condition, t.task.name, t.mllr and t.mllr.condition, t.path.name)
+                        (t.condition, t.snr, t.task.name, t.mllr and t.mllr.condition, t.path.name)
                         for t in system.trials
                     ],
                     [each.path.name for each in system.surveys],
@@ -127,11 +148,27 @@ class Study:
             ],
         )
 
+    def length(self, system: System, utterance: str) -> int:
+        """In the system's own frames."""
+        seen = self.mouths.durations.get(utterance, 0.0)
+        return system.streams.length(system.features.length(utterance), seen)
+
+    def read(self, system: System, sound: Extraction, utterances: Sequence[str]) -> Frames:
+        """What the system takes in of these utterances."""
+        modality = system.streams.modality
+        mouths = [self.mouths[name] for name in utterances] if modality.sees else []
+        return system.streams.join(sound.read(utterances) if modality.hears else None, mouths)
+
     def plain_settings(self) -> dict[str, Any]:
         """The settings as YAML holds them, with the number of folds that is used."""
 
+        def named(value: Any) -> Any:
+            if isinstance(value, list):
+                return [named(each) for each in value]
+            return value.name if isinstance(value, Enum) else value
+
         def plain(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-            return {name: value.name if isinstance(value, Enum) else value for name, value in pairs}
+            return {name: named(value) for name, value in pairs}
 
         return asdict(self.settings, dict_factory=plain) | {"folds": self.folds}
 

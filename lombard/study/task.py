@@ -48,9 +48,16 @@ class Task:
     items: Selection
     grammar: Grammar | Dictation
     description: str
+    keywords: bool  # Whether to score only those that the grammar marks, if it marks any.
 
     def covers(self, utterance: Utterance) -> bool:
         return self.items.admits(utterance)
+
+    def allows(self, utterance: Utterance) -> bool:
+        """Whether it could be recognised without an error."""
+        if isinstance(self.grammar, Dictation):
+            return self.covers(utterance) and set(utterance.words) <= set(self.grammar.words)
+        return self.covers(utterance) and self.grammar.accepts(utterance.words)
 
     @cached_property
     def key(self) -> str:
@@ -59,7 +66,8 @@ class Task:
 
     @property
     def keyword_positions(self) -> tuple[int, ...] | None:
-        return None if isinstance(self.grammar, Dictation) else self.grammar.keyword_positions
+        marked = self.keywords and isinstance(self.grammar, Grammar)
+        return self.grammar.keyword_positions if marked else None  # type: ignore[union-attr]
 
     @property
     def measure(self) -> str:
@@ -104,7 +112,7 @@ def make_tasks(
                 spoken = {word for u in (*trained, *own) if items.admits(u) for word in u.words}
                 grammar, meaning = _grammar(choice.grammar, own, spoken, settings.encoding)
             description = f"{units}. Grammar{f' of {name}' * (len(choices) > 1)}: {meaning}."
-            tasks.append(Task(name, items, grammar, description))
+            tasks.append(Task(name, items, grammar, description, settings.keywords))
     if not tasks:
         raise InputError(
             f"No test utterance has the `task` of any of {', '.join(choices)}, but only "
@@ -154,6 +162,10 @@ def _choices(settings: Settings, tested: Sequence[Utterance]) -> dict[str, TaskC
 def _lexicon_source(settings: Settings, corpus: Corpus, tested: Sequence[Utterance]) -> str:
     if settings.lexicon != AUTO:
         return settings.lexicon
+    return usual_lexicon(corpus, tested)
+
+
+def usual_lexicon(corpus: Corpus, tested: Sequence[Utterance]) -> str:
     return corpus.lexicon or ("grid" if _mostly_grid(tested) else "english")
 
 

@@ -1,4 +1,4 @@
-"""Testing and adapting one trained system, and measuring voices by its alignments."""
+"""Testing and adapting one trained system, and measuring the speech that it is tested on."""
 
 import json
 import math
@@ -7,16 +7,20 @@ from pathlib import Path
 
 import torch
 
+from lombard.acoustics.noise import Partition
+from lombard.analysis.glimpses import glimpse_percent
 from lombard.analysis.voice import formants, power
 from lombard.corpora.corpus import Utterance
 from lombard.corpora.loading import load_waveform
 from lombard.files import atomic_write
+from lombard.study.scenes import Part
 from lombard.study.study import Mllr, Study, Survey, System, Trial
 from lombard.training.adaptation import adapt_by_mllr
 from lombard.training.recogniser import AcousticModel, Recogniser
 from lombard.training.saving import load_system
+from lombard.units import Decibels
 
-_AT_ONCE = 1024
+_AT_ONCE = 256
 
 
 def examine(study: Study, system: System, device: torch.device) -> None:
@@ -29,7 +33,7 @@ def examine(study: Study, system: System, device: torch.device) -> None:
             model,
             study.vocabulary.lexicon,
             task.grammar,
-            settings.front_end,
+            system.streams,
             settings.grammar_weight,
             search=settings.search,
         )
@@ -43,10 +47,27 @@ def examine(study: Study, system: System, device: torch.device) -> None:
         if trial.mllr is not None and trial.mllr not in models:
             models[trial.mllr] = _adapt(aligner, trial.mllr, settings.experiment.mllr.classes)
         recogniser = recognisers[trial.task].varied(models[trial.mllr], trial.grammar_weight)
-        _save(trial.path, dict(_hear(recogniser, trial)))
+        _save(trial.path, dict(_hear(study, system, recogniser, trial)))
     for survey in system.surveys:
         if not survey.path.is_file():
             _save(survey.path, dict(_measure(study, aligner, survey)))
+    for masking in system.maskings:
+        if not masking.path.is_file():
+            gains = [snr - masking.snrs[0] for snr in masking.snrs]
+            rate = settings.front_end.sampling_rate
+            _save(masking.path, dict(measure_glimpses(masking.parts, gains, rate, device)))
+
+
+def measure_glimpses(
+    parts: Sequence[Part], gains: Sequence[Decibels], rate: int, device: torch.device
+) -> Iterator[tuple[str, list[float]]]:
+    """Each tested utterance's glimpse proportion, at each of these gains in SNR."""
+    for part in parts:
+        for batch, mixture in part.mixtures(Partition.TEST, rate, device):
+            percent = (
+                glimpse_percent(mixture, mixture.spans, rate, gains).double().round(decimals=3)
+            )
+            yield from zip(batch.utterances, percent.tolist(), strict=True)
 
 
 def _adapt(recogniser: Recogniser, mllr: Mllr, classes: int) -> AcousticModel:
@@ -56,17 +77,19 @@ def _adapt(recogniser: Recogniser, mllr: Mllr, classes: int) -> AcousticModel:
     )
 
 
-def _hear(recogniser: Recogniser, trial: Trial) -> Iterator[tuple[str, object]]:
+def _hear(
+    study: Study, system: System, recogniser: Recogniser, trial: Trial
+) -> Iterator[tuple[str, object]]:
     for batch in _batches(trial.utterances):
         names = [each.id for each in batch]
-        results = recogniser.recognise(trial.features.read(names).split())
+        results = recogniser.recognise(study.read(system, trial.features, names).split())
         for name, result in zip(names, results, strict=True):
             yield name, [result.words, result.adaptation.value, result.found]
 
 
 def _measure(study: Study, aligner: Recogniser, survey: Survey) -> Iterator[tuple[str, object]]:
     """Rows of vowel, start, power, F1 and F2: one for the whole utterance, and one a vowel."""
-    rate, vowels = aligner.front_end.sampling_rate, study.settings.experiment.voices.vowels
+    rate, vowels = aligner.streams.front_end.sampling_rate, study.settings.experiment.voices.vowels
     for batch in _batches(survey.utterances):
         frames = survey.features.read([each.id for each in batch]).split()
         for each, found in zip(batch, aligner.align(frames, [u.words for u in batch]), strict=True):

@@ -7,23 +7,18 @@ other coordination, and a study that is stopped in any way goes on from its fini
 import contextlib
 import glob
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from enum import Enum
-from functools import cached_property
 from pathlib import Path
 
 import torch
 from filelock import FileLock, Timeout
 
-from lombard.errors import InputError
-from lombard.language.grammar import sentence_grammar
-from lombard.models.state_graphs import StateGraphs
 from lombard.study.extraction import Extraction
 from lombard.study.study import Study, System
+from lombard.study.teaching import Teacher
 from lombard.study.testing import examine
-from lombard.training.data import TrainingSet
-from lombard.training.recipe import Trained, train_system
-from lombard.training.saving import save_system
+from lombard.training.recipe import Trained
 from lombard.training.trainer import rank_and_ranks
 
 
@@ -40,6 +35,9 @@ class Worker:
         self, study: Study, device: torch.device, report: Callable[[Work, float], None]
     ) -> None:
         self._study, self._device, self._report = study, device, report
+        self._teacher = Teacher(
+            study, device, lambda: report(Work.UPDATES, 1 / rank_and_ranks()[1])
+        )
 
     def work_alone(self) -> None:
         """Take whatever nobody else has. Then wait for the rest, in case its holder dies."""
@@ -79,70 +77,16 @@ class Worker:
             if not extraction.is_done():
                 extraction.run(self._device, lambda n: self._report(Work.SECONDS_EXTRACTED, n))
 
-    def _too_short(self, system: System) -> list[str]:
-        fewest_frames, length = self._study.vocabulary.fewest_frames, system.features.length
-        return [
-            each.id for each in system.utterances if length(each.id) < fewest_frames(each.words)
-        ]
-
     def _train(self, system: System) -> Trained:
-        settings, too_short = self._study.settings, set(self._too_short(system))
-        kept = [each for each in system.utterances if each.id not in too_short]
-        if not kept:
-            raise InputError(
-                f"Every training utterance of {system.name} is too short for its transcript. "
-                "Check the corpus's times and transcripts, and the frame shift."
-            )
-
-        def names(members: Sequence[int]) -> list[str]:
-            return [kept[member].id for member in members]
-
-        source = TrainingSet(
-            self._study.vocabulary,
-            [each.words for each in kept],
-            [each.speaker for each in kept],
-            [system.features.length(each.id) for each in kept],
-            settings.front_end.layout,
-            self._graphs,
-            [self._transcripts[each.words] for each in kept],
-            lambda members: system.features.read(names(members)),
-            lambda members: system.dry.read(names(members)),
-        )
-        scratch = _scratch(system.path)
-        scratch.mkdir(exist_ok=True)
-        return train_system(
-            source,
-            settings.model,
-            device=self._device,
-            search=settings.search,
-            seed=settings.seed,
-            memory_gb=settings.memory_gb,
-            scratch=scratch,
-            on_update=lambda: self._report(Work.UPDATES, 1 / rank_and_ranks()[1]),
-        )
+        return self._teacher.train(system, _scratch(system.path))
 
     def _finish(self, system: System, trained: Trained | None) -> None:
         if system.is_done():
             return
         if trained is not None:
-            record = {
-                "curves": trained.curves,
-                "adaptations": trained.adaptations,
-                "too_short": self._too_short(system),
-            }
-            save_system(trained.system, system.path, record)
+            self._teacher.save(system, trained)
         examine(self._study, system, self._device)
         self._report(Work.SYSTEMS, 1)
-
-    @cached_property
-    def _transcripts(self) -> dict[tuple[str, ...], int]:
-        distinct = {each.words for system in self._study.systems for each in system.utterances}
-        return {words: index for index, words in enumerate(sorted(distinct))}
-
-    @cached_property
-    def _graphs(self) -> StateGraphs:
-        grammars = map(sentence_grammar, self._transcripts)
-        return StateGraphs.compile(grammars, self._study.vocabulary)
 
 
 def _scratch(path: Path) -> Path:
@@ -154,7 +98,7 @@ def _claim(path: Path, wait: bool) -> Iterator[None]:
     """Hold the right to make `path`, or raise `Timeout`. Clears what a killed holder left."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock"), timeout=-1 if wait else 0):
-        for leftover in path.parent.glob(f".partial-*-{glob.escape(path.name)}"):
+        for leftover in path.parent.glob(f".partial-*-{glob.escape(path.stem)}.*"):
             leftover.unlink()
         try:
             yield

@@ -42,6 +42,8 @@ class TrainingSet:
     graph_index: Sequence[int]
     read: FrameReader
     read_dry: FrameReader  # The same utterances without noise or room.
+    dry_layout: Layout  # Lips start from dry sound, which has other columns.
+    read_lips: FrameReader | None = None  # A second stream, frame for frame.
 
 
 class Slot(Generic[Value]):
@@ -86,11 +88,16 @@ class Block:
         self.unadapted = Slot[Frames](folder)
         self.tied = Slot[TiedGraphs](folder)
         self.alignment = Slot[Alignment](folder)
+        self.dry_contexts = Slot[Tensor](folder)  # Of each frame, kept for a stream of lips.
         self.states = Slot[Tensor](folder)  # The tied state of each frame.
         self.groups = Slot[Groups](folder)
 
     def read(self, dry: bool = False) -> Frames:
         return (self.source.read_dry if dry else self.source.read)(self.members).to(self.device)
+
+    def read_lips(self) -> Frames:
+        assert self.source.read_lips is not None
+        return self.source.read_lips(self.members).to(self.device)
 
     def graphs(self) -> StateGraphs:
         index = torch.tensor([self.source.graph_index[member] for member in self.members])

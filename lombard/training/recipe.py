@@ -6,18 +6,21 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import torch
+from torch import Tensor
 
 from lombard.errors import InputError, name_some
 from lombard.features.frames import Frames
 from lombard.features.layout import Layout
 from lombard.language.grammar import sentence_grammar
 from lombard.models.discrete.system import DiscreteSystem
+from lombard.models.fusion import EVEN_WEIGHT, FusedSystem
 from lombard.models.gmm.system import GmmSystem
 from lombard.models.state_graphs import StateGraphs
 from lombard.models.vocabulary import Vocabulary
 from lombard.search.decode import Search
 from lombard.training.data import Blocks, TrainingSet
 from lombard.training.discrete import DiscreteTriphones
+from lombard.training.fusion import LipStream
 from lombard.training.options import ModelKind, ModelOptions
 from lombard.training.recogniser import AcousticModel
 from lombard.training.stage import Progress, Stage
@@ -34,17 +37,20 @@ class Trained:
     adaptations: dict[str, int]  # Training speakers, by their kind of fMLLR transform.
 
 
-def stages_of(options: ModelOptions) -> list[type[Stage]]:
+def stages_of(options: ModelOptions, fused: bool = False) -> list[type[Stage]]:
     second = {
         ModelKind.gmm: Triphones,
         ModelKind.whole_word: WholeWords,
         ModelKind.discrete: DiscreteTriphones,
     }
-    return [Monophones, second[options.kind], *(LdaMllt, SpeakerAdaptive) * options.transforms]
+    later = [*(LdaMllt, SpeakerAdaptive) * options.transforms, *[LipStream] * fused]
+    return [Monophones, second[options.kind], *later]
 
 
-def count_updates(options: ModelOptions) -> int:
-    return sum(stage.schedule.updates for stage in stages_of(options))
+def count_updates(options: ModelOptions, fused: bool = False) -> int:
+    if options.kind is ModelKind.neural:
+        return options.network.epochs
+    return sum(stage.schedule.updates for stage in stages_of(options, fused))
 
 
 def train_system(
@@ -71,42 +77,84 @@ def train_system(
             f"These transcripts are empty, or too long for their frames: {name_some(unfit)}. "
             "Leave them out."
         )
-    device, progress = torch.device(device), Progress()
-    with tempfile.TemporaryDirectory(prefix="lombard-", dir=scratch) as folder:
-        data = Blocks(source, device, memory_gb * 1e9, Path(folder), *rank_and_ranks())
-        for stage in stages_of(options):
-            fit(stage(data, progress, options, search, seed, on_update), data, device)
-        # Lightning's objects refer to one another, so they outlive this call; the frames need not.
-        data.blocks.clear()
+    stages = stages_of(options, source.read_lips is not None)
+    given = torch.device(device), search, seed, memory_gb, scratch, on_update
+    progress, _ = _run(stages, source, options, *given)
     start, pause_chance = (source.vocabulary.phones, progress.projection), progress.pause_chance
     system: AcousticModel
     if options.kind is ModelKind.discrete:
         system = DiscreteSystem(*start, progress.discrete, progress.codebooks, pause_chance)
     else:
         system = GmmSystem(*start, progress.hmm, progress.first_pass, pause_chance)
+    if progress.lips is not None:
+        system = FusedSystem(system, *progress.lips, options.audio_weight or EVEN_WEIGHT)
     curves = {name: [float(value) for value in curve] for name, curve in progress.curves.items()}
     return Trained(system, curves, progress.adaptations)
+
+
+def monophone_states(
+    source: TrainingSet,
+    device: torch.device,
+    search: Search = Search.builtin,
+    seed: int = 0,
+    memory_gb: float = DEFAULT_MEMORY_GB,
+    scratch: Path | None = None,
+) -> dict[int, Tensor]:
+    """For each utterance, the state of each frame, under monophones trained on the dry speech."""
+    options = ModelOptions(mono_deltas=2, learn_pauses=False)
+    given = device, search, seed, memory_gb, scratch, lambda: None
+    shares = [_run([Monophones], source, options, *given)[1]] * rank_and_ranks()[1]
+    if len(shares) > 1:
+        torch.distributed.all_gather_object(shares, shares[0])
+    return {member: states for share in shares for member, states in share.items()}
+
+
+def _run(
+    stages: Sequence[type[Stage]],
+    source: TrainingSet,
+    options: ModelOptions,
+    device: torch.device,
+    search: Search,
+    seed: int,
+    memory_gb: float,
+    scratch: Path | None,
+    on_update: Callable[[], None],
+) -> tuple[Progress, dict[int, Tensor]]:
+    """What the stages leave, and the last alignment of this rank's utterances."""
+    progress, states = Progress(), dict[int, Tensor]()
+    with tempfile.TemporaryDirectory(prefix="lombard-", dir=scratch) as folder:
+        data = Blocks(source, device, memory_gb * 1e9, Path(folder), *rank_and_ranks())
+        for stage in stages:
+            fit(stage(data, progress, options, search, seed, on_update), data, device)
+        for block in data.blocks:
+            own = block.states.get().short().cpu().split([source.lengths[m] for m in block.members])
+            states |= zip(block.members, map(torch.clone, own), strict=True)
+        # Lightning's objects refer to one another, so they outlive this call; the frames need not.
+        data.blocks.clear()
+    return progress, states
 
 
 def training_set(
     vocabulary: Vocabulary,
     transcripts: Sequence[tuple[str, ...]],
     speakers: Sequence[str],
-    frames: Sequence[torch.Tensor],
-    dry_frames: Sequence[torch.Tensor] | None = None,
+    frames: Sequence[Tensor],
+    dry_frames: Sequence[Tensor] | None = None,
     layout: Layout | None = None,
 ) -> TrainingSet:
     """A training set from tensors (frames, channels) in memory, one for each utterance."""
     distinct = {words: index for index, words in enumerate(dict.fromkeys(transcripts))}
     dry = frames if dry_frames is None else dry_frames
+    layout = layout or Layout(frames[0].shape[1])
     return TrainingSet(
         vocabulary,
         transcripts,
         speakers,
         [len(each) for each in frames],
-        layout or Layout(frames[0].shape[1]),
+        layout,
         StateGraphs.compile(map(sentence_grammar, distinct), vocabulary),
         [distinct[words] for words in transcripts],
         lambda members: Frames.of([frames[member] for member in members]),
         lambda members: Frames.of([dry[member] for member in members]),
+        layout,
     )

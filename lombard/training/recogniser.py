@@ -1,4 +1,4 @@
-"""A trained system with all that it needs to turn sound into words."""
+"""A trained system with all that it needs to turn sound or lips into words."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -12,23 +12,26 @@ from torch.nn.utils.rnn import pad_sequence
 
 from lombard.errors import require_between
 from lombard.features.frames import Frames
-from lombard.features.front_end import FrontEnd
+from lombard.features.lips.mouth import Mouth
+from lombard.features.streams import Streams
 from lombard.language.grammar import Grammar, sentence_grammar
 from lombard.language.lexicon import Lexicon
 from lombard.models.beam_search import Dictation, beam_search
 from lombard.models.discrete.system import DiscreteSystem
+from lombard.models.fusion import FusedSystem
 from lombard.models.gmm.alignment import Alignment, Scorer, TiedGraphs, align
 from lombard.models.gmm.fmllr import Adaptation
 from lombard.models.gmm.system import GmmSystem
 from lombard.models.graph_process import build_graph
 from lombard.models.merging import merge_tied_states
+from lombard.models.neural.system import NeuralSystem
 from lombard.models.state_graphs import PHONE, StateGraphs
 from lombard.models.topology import EXIT, SILENCE, SPEECH_STATES
 from lombard.models.vocabulary import Vocabulary
 from lombard.search.decode import Search
 from lombard.units import Seconds
 
-AcousticModel = GmmSystem | DiscreteSystem
+AcousticModel = GmmSystem | DiscreteSystem | FusedSystem | NeuralSystem
 GRAMMAR_WEIGHT = 12.0
 _UTTERANCES_AT_ONCE = 128
 
@@ -65,7 +68,7 @@ class Recogniser:
     system: AcousticModel
     lexicon: Lexicon
     grammar: Grammar | Dictation
-    front_end: FrontEnd = field(default_factory=FrontEnd)
+    streams: Streams = field(default_factory=Streams)
     grammar_weight: float = GRAMMAR_WEIGHT
     synthetic: bool = False  # Whether it was trained on speech that is not real.
     search: Search = Search.builtin
@@ -84,11 +87,16 @@ class Recogniser:
         whole_words = self.system.hmm.tree.speech_states < SPEECH_STATES
         return Vocabulary(self.lexicon, self.system.phones, whole_words)
 
-    def frames_of(self, waveforms: Sequence[Tensor]) -> list[Tensor]:
-        """The frames of waveforms (samples,) at the front end's sampling rate."""
-        padded = pad_sequence(list(waveforms), batch_first=True).to(self._device)
-        lengths = torch.tensor([len(waveform) for waveform in waveforms], device=self._device)
-        return list(self.front_end(padded, lengths).split())
+    def frames_of(
+        self, waveforms: Sequence[Tensor] = (), mouths: Sequence[Mouth] = ()
+    ) -> list[Tensor]:
+        """From what its modality needs: waveforms (samples,) at the front end's rate, or mouths."""
+        heard = None
+        if self.streams.modality.hears:
+            padded = pad_sequence(list(waveforms), batch_first=True).to(self._device)
+            lengths = torch.tensor([len(waveform) for waveform in waveforms], device=self._device)
+            heard = self.streams.front_end(padded, lengths)
+        return list(self.streams.join(heard, mouths).split())
 
     def recognise(self, frames: Sequence[Tensor]) -> list[Recognition]:
         """The best sentence of the grammar for each utterance (frames, channels)."""
@@ -164,11 +172,11 @@ class Recogniser:
     def _segments(
         self, phones: np.ndarray, moves: np.ndarray, words: np.ndarray
     ) -> tuple[tuple[Segment, ...], tuple[Segment, ...]]:
-        analysis, ends = self.front_end.analysis, (np.flatnonzero(moves == EXIT) + 1).tolist()
+        ends = (np.flatnonzero(moves == EXIT) + 1).tolist()
         # Less than the shortest phone, so that the first keeps some length. The end stays.
-        lag = min(analysis.lag, self.vocabulary.speech_states - 1)
+        lag = min(self.streams.lag, self.vocabulary.speech_states - 1)
         times = np.append(np.arange(-lag, len(moves) - lag).clip(0), len(moves))
-        times = (times * analysis.hop / analysis.sampling_rate).tolist()
+        times = (times * self.streams.frame_shift).round(9).tolist()
         word_segments: list[Segment] = []
         phone_segments = []
         for first, last in zip([0, *ends], ends, strict=False):

@@ -14,20 +14,14 @@ from torch import Tensor
 
 from lombard import __version__
 from lombard.errors import InputError
-from lombard.features.front_end import FrontEnd
-from lombard.features.splicing import Projection
+from lombard.features.streams import Streams
 from lombard.files import atomic_write, read_text
 from lombard.language.grammar import Grammar
 from lombard.language.lexicon import Lexicon
 from lombard.language.ngram import read_arpa
 from lombard.models.beam_search import BeamOptions, Dictation
-from lombard.models.discrete.codebooks import Codebooks
-from lombard.models.discrete.system import DiscreteHmm, DiscreteSystem
-from lombard.models.gmm.alignment import Hmm
-from lombard.models.gmm.mixtures import Mixtures
-from lombard.models.gmm.system import GmmSystem
-from lombard.models.gmm.tree import Tree
 from lombard.search.decode import Search
+from lombard.training.parameters import system_of, tensors_of
 from lombard.training.recogniser import AcousticModel, Recogniser
 
 FORMAT_VERSION = 1
@@ -35,9 +29,6 @@ DESCRIPTION_FILE = "recogniser.json"
 PARAMETERS_FILE = "parameters.safetensors"
 NGRAM_FILE = "language_model.arpa.gz"
 
-_MIXTURE_FIELDS = ("weights", "means", "variances", "sizes")
-_CODEBOOK_FIELDS = ("scales", "codewords", "streams")
-_TREE_FIELDS = ("sides", "sets", "yes", "roots")
 _RESTORE = "Copy the whole folder again, or run the study again to write it afresh."
 
 
@@ -46,7 +37,7 @@ def save_recogniser(recogniser: Recogniser, folder: Path | str) -> None:
     save_system(recogniser.system, folder / PARAMETERS_FILE)
     write_description(
         folder,
-        recogniser.front_end,
+        recogniser.streams,
         recogniser.lexicon,
         recogniser.grammar,
         recogniser.grammar_weight,
@@ -68,19 +59,19 @@ def load_recogniser(
             raise InputError(f"The two files in {folder} are of different recognisers. {_RESTORE}")
         if stored["front_end_checksum"] != _front_end_checksum(stored):
             raise InputError(f"The front end in {path} has changed since training. {_RESTORE}")
-        front_end = FrontEnd.from_json(stored["front_end"])
+        streams = Streams.from_json(stored["front_end"])
         lexicon = {word: tuple(map(tuple, ways)) for word, ways in stored["lexicon"].items()}
         grammar, weight = _stored_grammar(folder, stored["grammar"]), stored["grammar_weight"]
         if missing := set(grammar.words) - set(lexicon):
             raise KeyError(min(missing))
-        return Recogniser(system, lexicon, grammar, front_end, weight, stored["synthetic"], search)
+        return Recogniser(system, lexicon, grammar, streams, weight, stored["synthetic"], search)
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path} is damaged ({error!r}). {_RESTORE}") from error
 
 
 def write_description(
     folder: Path,
-    front_end: FrontEnd,
+    streams: Streams,
     lexicon: Lexicon,
     grammar: Grammar | Dictation,
     grammar_weight: float,
@@ -92,7 +83,7 @@ def write_description(
         "written_by": f"lombard {__version__}",
         "parameters": _metadata(folder / PARAMETERS_FILE)["checksum"],
         "synthetic": synthetic,
-        "front_end": front_end.to_json(),
+        "front_end": streams.to_json(),
         "grammar_weight": grammar_weight,
         "lexicon": lexicon,
         "grammar": _store_grammar(folder, grammar),
@@ -104,19 +95,8 @@ def write_description(
 
 def save_system(system: AcousticModel, path: Path, record: Mapping[str, Any] | None = None) -> None:
     """Write the parameters, and any `record` of their training that JSON can hold."""
-    tree, transitions, _ = system.hmm
-    named = {"projection": system.projection.matrix, "transitions": transitions}
-    named["pause_chance"] = torch.tensor([system.pause_chance], dtype=torch.float64)
-    named |= {f"tree.{name}": getattr(tree, name) for name in _TREE_FIELDS}
-    named["tree.speech_states"] = torch.tensor([tree.speech_states])
-    if isinstance(system, DiscreteSystem):
-        named["tables"] = system.hmm.tables
-        named |= {f"codebooks.{name}": getattr(system.codebooks, name) for name in _CODEBOOK_FIELDS}
-    else:
-        for prefix, model in (("mixtures", system.hmm.mixtures), ("first_pass", system.first_pass)):
-            if model is not None:
-                named |= {f"{prefix}.{name}": getattr(model, name) for name in _MIXTURE_FIELDS}
-    tensors = {name: tensor.cpu().contiguous().clone() for name, tensor in named.items()}
+    named = tensors_of(system)
+    tensors = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in named.items()}
     metadata = {
         "format_version": FORMAT_VERSION,
         "phones": system.phones,
@@ -133,21 +113,7 @@ def load_system(path: Path) -> AcousticModel:
     # Kernels follow the sizes in the file without checking them.
     if _checksum(tensors, phones) != metadata["checksum"]:
         raise InputError(f"{path} has changed since it was written. {_RESTORE}")
-
-    def part(prefix: str, fields: tuple[str, ...]) -> list[Any]:
-        return [tensors[f"{prefix}.{name}"] for name in fields]
-
-    sides, sets, yes, roots = part("tree", _TREE_FIELDS)
-    tree = Tree(sides, sets, yes, roots, int(tensors["tree.speech_states"]))
-    projection, pause_chance = Projection(tensors["projection"]), float(tensors["pause_chance"])
-    if "tables" in tensors:
-        discrete = DiscreteHmm(tree, tensors["transitions"], tensors["tables"])
-        codebooks = Codebooks(*part("codebooks", _CODEBOOK_FIELDS))
-        return DiscreteSystem(phones, projection, discrete, codebooks, pause_chance)
-    hmm = Hmm(tree, tensors["transitions"], Mixtures(*part("mixtures", _MIXTURE_FIELDS)))
-    two_passes = "first_pass.sizes" in tensors
-    first_pass = Mixtures(*part("first_pass", _MIXTURE_FIELDS)) if two_passes else None
-    return GmmSystem(phones, projection, hmm, first_pass, pause_chance)
+    return system_of(tensors, phones)
 
 
 def read_record(path: Path) -> dict[str, Any]:

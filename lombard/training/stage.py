@@ -8,7 +8,9 @@ import torch
 from lightning import LightningModule
 from torch import Tensor
 
+from lombard.features.frames import Frames
 from lombard.features.splicing import Projection
+from lombard.features.streams import Lips
 from lombard.models.discrete.codebooks import Codebooks
 from lombard.models.discrete.system import DiscreteHmm
 from lombard.models.gmm.alignment import Hmm, Scorer, TiedGraphs, align
@@ -32,6 +34,8 @@ Passes = Generator[Pass, None, None]
 _GRAMMAR_WEIGHT = 10.0
 # The margins, in frames, within which a word is looked for around its last place.
 _MARGINS = (4, 16)
+# Interpolated video overstates the gain of a split, so a count limits a tree that uses it.
+_FRAMES_PER_SEEN_STATE = 350
 
 
 @dataclass
@@ -43,6 +47,7 @@ class Progress:
     codebooks: Codebooks = field(init=False)
     discrete: DiscreteHmm = field(init=False)
     first_pass: Mixtures | None = None
+    lips: tuple[Projection, Mixtures] | None = None
     state_frames: Tensor = field(init=False)  # How many are aligned to each state; on the CPU.
     pause_chance: float = EVEN_CHANCE
     log_determinant: Tensor | float = 0.0  # Of the speakers' transforms, summed over frames.
@@ -157,25 +162,40 @@ class Stage(LightningModule):
     def grow_tree(self) -> Passes:
         """Start afresh from the current frames and alignments: one Gaussian for each new leaf."""
         contexts, vocabulary = self.data.source.graphs.contexts, self.data.source.vocabulary
-        blank = self.blank_mixtures(len(contexts))
+        moments = evidence = yield from self._by_context(lambda block: block.frames.get())
+        leaves = min(self.options.leaves, self.options.gaussians)
+        if self.data.source.read_lips is not None:
+            # The streams share the tree, so it must also tell apart what only the lips show.
+            leaves = min(leaves, sum(self.data.source.lengths) // _FRAMES_PER_SEEN_STATE)
+            motion = Lips().layout.projection()
+            seen = yield from self._by_context(lambda block: motion(block.read_lips()))
+            evidence = moments._replace(
+                sums=torch.cat([moments.sums, seen.sums], 1),
+                squares=torch.cat([moments.squares, seen.squares], 1),
+            )
+        tree = self.progress.hmm.tree
+        if not vocabulary.whole_words:
+            tree, _ = build_tree(contexts, evidence, len(vocabulary.phones), leaves)
+        self.start_from(tree, moments, tree.leaves_of(contexts).to(self.data.device))
+        yield from self._assign(tree, lambda block: self.tie(block, tree))
+
+    def _by_context(self, read: Callable[[Block], Frames]) -> Generator[Pass, None, Moments]:
+        contexts = len(self.data.source.graphs.contexts)
+        blank = self.blank_mixtures(contexts, read(self.data.blocks[0]).dimension)
         moments = Moments.zeros(blank)
 
         def count(block: Block) -> None:
-            groups = Groups.of(block.alignment.get().contexts, len(contexts))
-            add_moments(moments, blank, block.frames.get().values, groups)
+            groups = Groups.of(block.alignment.get().contexts, contexts)
+            add_moments(moments, blank, read(block).values, groups)
 
         yield count
         self.sum_over_ranks(moments)
-        leaves = min(self.options.leaves, self.options.gaussians)
-        tree = self.progress.hmm.tree
-        if not vocabulary.whole_words:
-            tree, _ = build_tree(contexts, moments, len(vocabulary.phones), leaves)
-        self.start_from(tree, moments, tree.leaves_of(contexts).to(blank.device))
-        yield from self._assign(tree, lambda block: self.tie(block, tree))
+        return moments
 
-    def blank_mixtures(self, states: int) -> Mixtures:
-        """Of the right size for the current frames, to sum them by state."""
-        row = torch.ones(self.data.blocks[0].frames.get().dimension, device=self.data.device)
+    def blank_mixtures(self, states: int, dimension: int | None = None) -> Mixtures:
+        """To sum frames by state: by default, the current ones."""
+        dimension = dimension or self.data.blocks[0].frames.get().dimension
+        row = torch.ones(dimension, device=self.data.device)
         return Mixtures.single(states, row, row)
 
     def start_from(self, tree: Tree, moments: Moments, leaves: Tensor) -> None:

@@ -1,9 +1,11 @@
 """The stages with Gaussian mixtures. Each starts from the alignments of the one before."""
 
 from collections import Counter
+from collections.abc import Callable
 
 import torch
 
+from lombard.features.frames import Frames
 from lombard.features.splicing import Projection
 from lombard.models.gmm.alignment import slot_bounds
 from lombard.models.gmm.estimation import update_mixtures
@@ -29,16 +31,13 @@ class Monophones(Stage):
     def passes(self) -> Passes:
         source, dry = self.data.source, self.options.start is Start.dry
         tree = Tree.monophones(len(source.vocabulary.phones), source.vocabulary.speech_states)
-        projection = source.layout.projection(
-            min(self.options.mono_deltas, source.layout.derivatives)
-        )
+        layout = source.dry_layout if dry else source.layout
+        projection = layout.projection(min(self.options.mono_deltas, layout.derivatives))
 
         def start(block: Block) -> None:
             frames = block.read(dry)
             phones = [source.vocabulary.first_phones(source.transcripts[i]) for i in block.members]
-            spans = (
-                loud_spans(frames, source.layout) if dry else uniform_spans(frames, phones, tree)
-            )
+            spans = loud_spans(frames, layout) if dry else uniform_spans(frames, phones, tree)
             block.assign(share_equally(frames, phones, spans, tree), len(tree))
             block.frames.set(projection(frames))
             self.tie(block, tree)
@@ -48,6 +47,8 @@ class Monophones(Stage):
         moments = yield from self.accumulate(blank)
         self.start_from(tree, moments, blank.states)
         yield from self.iterate(min(self.options.mono_gaussians, self.options.gaussians))
+        if dry and source.read_lips is not None:
+            yield lambda block: block.dry_contexts.set(block.alignment.get().contexts)
         if self.options.learn_pauses:
             yield from self._learn_pauses()
 
@@ -106,16 +107,20 @@ class LdaMllt(TiedStage):
 
     def passes(self) -> Passes:
         yield from self.realign()
-        tree, size = (
-            self.progress.hmm.tree,
-            (2 * self.options.splice + 1) * self.data.source.layout.channels,
-        )
-        statistics = LdaStatistics.zeros(len(tree), size, self.data.device)
-        yield lambda block: statistics.add(block.read(), self._sample(block))
-        self.sum_over_ranks(statistics)
-        self.progress.projection = projection = estimate_lda(statistics, self.options.dimension)
-        yield lambda block: block.frames.set(projection(block.read()))
+        channels, options = self.data.source.layout.channels, self.options
+        yield from self.discriminate(Block.read, channels, options.splice, options.dimension)
         yield from self.tie_and_iterate()
+
+    def discriminate(
+        self, read: Callable[[Block], Frames], channels: int, splice: int, dimension: int
+    ) -> Passes:
+        """Make the frames an LDA of what `read` gives."""
+        classes, size = len(self.progress.hmm.tree), (2 * splice + 1) * channels
+        statistics = LdaStatistics.zeros(classes, size, self.data.device)
+        yield lambda block: statistics.add(read(block), self._sample(block))
+        self.sum_over_ranks(statistics)
+        self.progress.projection = projection = estimate_lda(statistics, dimension)
+        yield lambda block: block.frames.set(projection(read(block)))
 
     def update_transform(self) -> Passes:
         progress, (tree, _, mixtures) = self.progress, self.progress.hmm

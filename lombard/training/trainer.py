@@ -1,9 +1,11 @@
-"""Lightning's trainer, for modules that have no parameters and whose processes already run."""
+"""Lightning's trainer, quiet, in processes that already run."""
 
 import logging
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
 
 import torch
 from lightning import LightningDataModule, LightningModule, Trainer
@@ -18,10 +20,22 @@ def rank_and_ranks() -> tuple[int, int]:
     return torch.distributed.get_rank(), torch.distributed.get_world_size()
 
 
-def fit(module: LightningModule, data: LightningDataModule, device: torch.device) -> None:
-    """Run epochs until the module stops them: under DDP, if there is a process group."""
+def fit(
+    module: LightningModule,
+    data: LightningDataModule,
+    device: torch.device,
+    resume: Path | None = None,
+    max_epochs: int = -1,
+    **options: Any,
+) -> None:
+    """Run epochs, by default until the module stops them: under DDP, if there is a process group.
+
+    `options` are those of Lightning's `Trainer`.
+    """
     rank, ranks = rank_and_ranks()
-    strategy: Strategy = SingleDeviceStrategy(device) if ranks == 1 else _StatisticsDdp()
+    strategy: Strategy = SingleDeviceStrategy(device)
+    if ranks > 1:
+        strategy = DDPStrategy() if module.automatic_optimization else _StatisticsDdp()
     with _quiet():
         Trainer(
             accelerator=device.type,
@@ -29,10 +43,11 @@ def fit(module: LightningModule, data: LightningDataModule, device: torch.device
             strategy=strategy,
             # Under a scheduler, Lightning would otherwise take its tasks for ranks.
             plugins=_StartedProcess(rank, ranks),
-            max_epochs=-1,
+            max_epochs=max_epochs,
             use_distributed_sampler=False,
             barebones=True,
-        ).fit(module, datamodule=data)
+            **options,
+        ).fit(module, datamodule=data, ckpt_path=resume, weights_only=True)
 
 
 class _StatisticsDdp(DDPStrategy):

@@ -26,6 +26,7 @@ MOST_RESPONSES = 10_000
 _CENTRES = (31.25, 62.5, *OCTAVES, 16000)
 _DEPTH: Decibels = 80.0
 _SHORTEST: Seconds = 0.15
+_OFFICE_TIME: Seconds = 0.5
 _ROUNDS, _DRAWS, _CLOSE = 6, 20, 0.02
 
 
@@ -69,6 +70,17 @@ def synthesise_responses(parameters: RoomParameters, count: int, seed: int = 0) 
     require_between("count", count, 1, MOST_RESPONSES)
     require_between("seed", seed, 0, 2**63)
     return [_synthesise(parameters, np.random.default_rng([seed, n])) for n in range(count)]
+
+
+def office_responses(sampling_rate: int, seed: int = 0) -> list[Response]:
+    """Ten colourless responses with the acoustics of an ordinary office, a few metres away."""
+    centres = tuple(centre for centre in _CENTRES if centre < sampling_rate / 2)
+    even = tuple(centre / sum(centres) for centre in centres)
+    times = (_OFFICE_TIME,) * len(centres)
+    office = RoomParameters(
+        sampling_rate, _OFFICE_TIME, 7.0, -2.0, centres, times, even, even, even
+    )
+    return synthesise_responses(office, 10, seed)
 
 
 def _decay_time(figures: Figures) -> Seconds | None:

@@ -10,7 +10,7 @@ import soundfile
 from filelock import FileLock
 
 from lombard.corpora.corpus import SYNTHETIC_MARK, Corpus
-from lombard.corpora.demo import distant, grid, speecon
+from lombard.corpora.demo import audiovisual, distant, grid, speecon
 from lombard.corpora.files import absolute
 from lombard.errors import InputError
 from lombard.files import read_text
@@ -30,11 +30,17 @@ _NOTICE = (
 
 class DemoForm(Enum):
     grid = "grid"
+    audiovisual = "audiovisual"
     speecon = "speecon"
     distant = "distant"
 
 
-_FORMS = {DemoForm.grid: grid, DemoForm.speecon: speecon, DemoForm.distant: distant}
+_FORMS = {
+    DemoForm.grid: grid,
+    DemoForm.audiovisual: audiovisual,
+    DemoForm.speecon: speecon,
+    DemoForm.distant: distant,
+}
 
 
 def prepare_demo(

@@ -22,15 +22,11 @@ class DiscreteHmm(NamedTuple):
 
     def score(self, values: Tensor, windows: Windows, frames: int) -> Tensor:
         """As `score_windows`, for rows of codewords. The streams count as independent."""
-        time = torch.arange(frames, device=values.device)
-        codes = values[(windows.starts[:, None] + time).clamp(max=len(values) - 1)].long()
+        codes = values[windows.rows(frames, len(values))].long()
         scores = values.new_zeros(*codes.shape[:2], windows.states.shape[1])
         for stream, table in enumerate(self.tables):
             scores += table[codes[..., stream, None], windows.states[:, None]]
-        outside = (time[:, None] < windows.begins[:, None]) | (
-            time[:, None] >= windows.ends[:, None]
-        )
-        return scores.masked_fill_(outside, -torch.inf)
+        return windows.mask_(scores)
 
 
 @dataclass(frozen=True, eq=False)

@@ -26,6 +26,17 @@ class Windows(NamedTuple):
     begins: Tensor
     ends: Tensor
 
+    def rows(self, frames: int, count: int) -> Tensor:
+        """(B, frames): each utterance's rows among `count`, and then any."""
+        time = torch.arange(frames, device=self.starts.device)
+        return (self.starts[:, None] + time).clamp(max=count - 1)
+
+    def mask_(self, scores: Tensor) -> Tensor:
+        """Put -inf in scores (B, frames, C) outside the windows."""
+        time = torch.arange(scores.shape[1], device=scores.device)[:, None]
+        outside = (time < self.begins[:, None]) | (time >= self.ends[:, None])
+        return scores.masked_fill_(outside, -torch.inf)
+
 
 class Moments(NamedTuple):
     """Sums over frames for each Gaussian, weighted by its posterior. All are float64."""

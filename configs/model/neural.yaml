@@ -1,0 +1,6 @@
+# @package _global_
+# A small convolutional network, trained by lattice-free MMI. Of video, it reads the pixels.
+model:
+  kind: neural
+lips:
+  features: pixels

@@ -1,0 +1,1 @@
+"""Turning plain speech into Lombard-style speech."""

@@ -1,0 +1,245 @@
+"""Each system against its reference, speaker by speaker: tests, decibels and figures."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from lombard.analysis.paired import (
+    FEWEST_SPEAKERS,
+    FEWEST_TO_RESAMPLE,
+    groups_differ,
+    paired_test,
+    resampled_interval,
+    resampled_weights,
+)
+from lombard.analysis.psychometric import FEWEST_SNRS, equivalent_shifts
+from lombard.report.effect_figures import change_figure, curve_figure, gender_figure
+from lombard.report.run import RunInfo
+from lombard.report.sections import Drawing, Section, Table, p_value, signed, with_interval
+from lombard.report.tables import ROW
+from lombard.report.wording import row_label, snr_label
+
+EVERYONE = "all"
+
+
+class Contrast(NamedTuple):
+    """Accuracies by speaker and column, of the speakers and columns that both rows have."""
+
+    label: str
+    reference_label: str
+    accuracy: pd.DataFrame
+    reference: pd.DataFrame
+
+
+def by_row(speakers: pd.DataFrame, value: str = "accuracy") -> dict[tuple, pd.DataFrame]:
+    """From arranged speakers: each row's values, by speaker and column."""
+    return {
+        key: own.pivot(index="speaker", columns="column", values=value)[
+            own.sort_values("place")["column"].unique()
+        ]
+        for key, own in speakers.groupby(ROW, sort=False)
+    }
+
+
+def contrasts_of(
+    info: RunInfo, order: Sequence[tuple], rows: dict[tuple, pd.DataFrame]
+) -> list[Contrast]:
+    """Against the experiment's reference; or else the first row that has the same test."""
+    found = []
+    for key in order:
+        # Of another modality, a row is compared with the first of its own conditions.
+        same = [
+            k for k in order if k[:2] == key[:2] and k != key and order.index(k) < order.index(key)
+        ]
+        if info.reference:
+            named = [k for k in order if k == (*info.reference, key[2]) and k != key]
+        else:
+            named = [k for k in order if k[1:] == key[1:] and order.index(k) < order.index(key)]
+        for base in [*named[:1], *(same if not info.simulations else same[:0])[:2]]:
+            own, other = rows[key].align(rows[base], join="inner")
+            if own.size:
+                found.append(Contrast(row_label(*key), row_label(*base), own, other))
+    return found
+
+
+def effect_sections(
+    info: RunInfo, contrasts: Sequence[Contrast], snrs: dict[str, float]
+) -> Iterator[Section]:
+    """`snrs` gives the finite SNR of each column that has one."""
+    if not contrasts:
+        return
+    tests = _tests(info, contrasts)
+    blocks: list[Table | Drawing | str] = [_test_table(tests)]
+    if (speakers := tests["speakers"].max()) < FEWEST_SPEAKERS:
+        blocks.append(f"Tests need {FEWEST_SPEAKERS} speakers or more, and there are {speakers}.")
+    else:
+        blocks.append(
+            "Paired t-tests over speakers, with no allowance for their number. The one-sided p is "
+            f"for a gain. A group of fewer than {FEWEST_SPEAKERS} speakers, or with no spread, "
+            "has no test."
+        )
+        changes = {
+            f"{c.label} less {c.reference_label}": c.accuracy - c.reference for c in contrasts
+        }
+        blocks.append(Drawing("speaker_changes", change_figure(info, changes)))
+        if tests["group"].nunique() > 1:
+            blocks.append(Drawing("mean_changes", gender_figure(info, tests)))
+            blocks += _gender_notes(info, contrasts)
+    yield Section("effects", "Differences", blocks)
+    if info.by_snr and len(snrs) > 1:
+        yield Section("shifts", "Differences in decibels", list(_shifts(info, contrasts, snrs)))
+
+
+def _groups(info: RunInfo, changes: pd.Series) -> dict[str, pd.Series]:
+    genders = changes.groupby(changes.index.map(info.genders))
+    return {EVERYONE: changes} | (dict(iter(genders)) if genders.ngroups > 1 else {})
+
+
+def _tests(info: RunInfo, contrasts: Sequence[Contrast]) -> pd.DataFrame:
+    """With several columns, genders are told apart only in the mean over them."""
+    rows = []
+    for contrast in contrasts:
+        changes = contrast.accuracy - contrast.reference
+        names = {"system": contrast.label, "reference": contrast.reference_label}
+        whole = changes.columns[0] if changes.shape[1] == 1 else "mean"
+        cells = [(c, EVERYONE, changes[c].dropna()) for c in changes if changes.shape[1] > 1]
+        cells += [(whole, *each) for each in _groups(info, changes.dropna().mean(axis=1)).items()]
+        for column, group, own in cells:
+            levels = {
+                name: table.loc[own.index, [column] if column in table else list(table)].mean(
+                    axis=None
+                )
+                for name, table in (
+                    ("accuracy", contrast.accuracy),
+                    ("reference_accuracy", contrast.reference),
+                )
+            }
+            test = paired_test(own.to_numpy())._asdict()
+            rows.append(names | {"column": column, "group": group} | levels | test)
+    return pd.DataFrame(rows)
+
+
+def _test_table(tests: pd.DataFrame) -> Table:
+    header = [
+        "System",
+        "Against",
+        "At",
+        "Speakers",
+        "Accuracy",
+        "Against",
+        "Change (95%)",
+        "t",
+        "p, one-sided",
+        "p",
+    ]
+    rows = [
+        [
+            *(row.system, row.reference, row.column),
+            f"{row.speakers}" + f" {row.group}" * (row.group != EVERYONE),
+            *(f"{row.accuracy:.1f}", f"{row.reference_accuracy:.1f}"),
+            with_interval(row.change, row.low, row.high),
+            *(signed(row.t, 2), p_value(row.p_greater), p_value(row.p)),
+        ]
+        for row in tests.itertuples()
+    ]
+    return Table("paired_tests", "Means over speakers, in percent", header, rows, tests, labels=3)
+
+
+def _gender_notes(info: RunInfo, contrasts: Sequence[Contrast]) -> Iterator[str]:
+    for contrast in contrasts:
+        groups = _groups(info, (contrast.accuracy - contrast.reference).dropna().mean(axis=1))
+        if len(groups) == 3:
+            _, *tests = (paired_test(own.to_numpy()) for own in groups.values())
+            if not any(math.isnan(each.t) for each in tests):
+                yield (
+                    f"{contrast.label} against {contrast.reference_label}: that the genders change "
+                    f"alike has p {p_value(groups_differ(*tests))} (Welch, two-sided)."
+                )
+
+
+def _shifts(
+    info: RunInfo, contrasts: Sequence[Contrast], snrs: dict[str, float]
+) -> Iterator[Table | Drawing | str]:
+    data, rows, curves = [], [], dict[str, tuple[np.ndarray, np.ndarray]]()
+    for label, against, accuracy, reference in contrasts:
+        columns = [name for name in accuracy if name in snrs]
+        whole = (accuracy[columns] + reference[columns]).dropna().index
+        if len(columns) < FEWEST_SNRS or not len(whole):
+            continue
+        levels = np.array([snrs[name] for name in columns])
+        base, other = (each.loc[whole, columns].to_numpy() for each in (reference, accuracy))
+        curves |= {against: (levels, base.mean(0)), label: (levels, other.mean(0))}
+        cells = dict(
+            zip(columns, zip(*equivalent_shifts(levels, base, other), strict=True), strict=True)
+        )
+        data += [(label, against, snrs[name], len(whole), *cell) for name, cell in cells.items()]
+        rows.append([label, against, *(with_interval(*cells.get(n, [math.nan] * 3)) for n in snrs)])
+    if not rows:
+        yield f"A psychometric curve needs {FEWEST_SNRS} SNRs or more."
+        return
+    table = pd.DataFrame(
+        data, columns=["system", "reference", "snr_db", "speakers", "shift_db", "low", "high"]
+    )
+    header = ["System", "Against", *map(snr_label, snrs.values())]
+    caption = "The further SNR that the reference needs to be as accurate, in dB (95%)"
+    yield Table("equivalent_shifts", caption, header, rows, table, labels=2)
+    yield (
+        "A cell is empty where the reference is not that accurate at any SNR that was tested, or "
+        "hardly depends on SNR. Intervals come from resampling speakers, and need "
+        f"{FEWEST_TO_RESAMPLE}; there are {table['speakers'].max()}. "
+        "They take the curves' form as given."
+    )
+    yield Drawing("psychometric_curves", curve_figure(info, curves))
+
+
+def remedy_section(info: RunInfo, rows: dict[tuple, pd.DataFrame]) -> Iterator[Section]:
+    """How much of the gap between a mismatched and a matched system a third one closes."""
+    found = [next((t for key, t in rows.items() if key[0] == name), None) for name in info.remedy]
+    tables = [each for each in found if each is not None]
+    if len(tables) != 3:
+        return
+    title = "How much of the mismatch is closed"
+    if info.synthetic:
+        why = "No figure is given: synthesis judged on synthetic Lombard speech would be circular."
+        yield Section("remedy", title, [why])
+        return
+    whole = (tables[0] + tables[1] + tables[2]).dropna(axis=1, how="all").dropna()
+    weights, data = resampled_weights(len(whole)) / len(whole), []
+    for label, columns in [*((name, [name]) for name in whole), ("mean", list(whole))]:
+        before, after, matched = (
+            t.loc[whole.index, columns].mean(axis=1).to_numpy() for t in tables
+        )
+        gaps = weights @ (matched - before)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            shares = np.nan_to_num(
+                100 * (weights @ (after - before)) / gaps, nan=0, posinf=np.inf, neginf=-np.inf
+            )
+        clear = paired_test(matched - before).low > 0
+        closed = (shares[0], *resampled_interval(shares, len(whole))) if clear else [math.nan] * 3
+        data.append((label, gaps[0], *map(float, closed)))
+    table = pd.DataFrame(
+        data, columns=["column", "mismatch_points", "closed_percent", "low", "high"]
+    )
+    cells = [
+        [r.column, signed(r.mismatch_points), with_interval(r.closed_percent, r.low, r.high, 0)]
+        for r in table.itertuples()
+    ]
+    caption = "Training on {1} in place of {0}, as a share of what {2} gains".format(*info.remedy)
+    note = "No share is given unless the speakers show a mismatch at the 5% level."
+    yield Section(
+        "remedy",
+        title,
+        [
+            Table(
+                "mismatch_closed",
+                caption,
+                ["At", "Mismatch (points)", "Closed (%, 95%)"],
+                cells,
+                table,
+            ),
+            note,
+        ],
+    )

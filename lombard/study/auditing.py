@@ -1,0 +1,243 @@
+"""Test a recogniser that the user already has, in each way of simulating noisy speech."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import pandas as pd
+import torch
+from rich.console import Console
+from rich.progress import track
+
+from lombard.acoustics.draws import ranks
+from lombard.acoustics.levels import Level
+from lombard.acoustics.noise import Partition
+from lombard.acoustics.scene import Scene
+from lombard.acoustics.snr import SnrStatistics
+from lombard.analysis.scoring import score
+from lombard.analysis.summary import UNADAPTED, summarise
+from lombard.corpora.corpus import Corpus, Style, Utterance
+from lombard.corpora.files import absolute
+from lombard.corpora.measure import speaker_gains
+from lombard.errors import InputError, name_some
+from lombard.language.numbers import require_language, spoken_forms
+from lombard.report.build import Run, write_report
+from lombard.report.examples import wav_bytes, write_example
+from lombard.report.masking import GLIMPSE_COLUMNS, GLIMPSES_FILE
+from lombard.report.run import RESULT_COLUMNS, RunInfo, write_results
+from lombard.report.spreadsheet import write_csv
+from lombard.report.wording import snr_label
+from lombard.study.audit_conditions import PLAIN, AuditOptions, Simulations
+from lombard.study.keys import key_of
+from lombard.study.listeners import Listener
+from lombard.study.outcome import genders_of, versions_used
+from lombard.study.recordings import estimate_snrs
+from lombard.study.scenes import Part
+from lombard.study.selection import item_of
+from lombard.study.settings import Experiment
+from lombard.study.task import ONLY_TASK
+from lombard.study.testing import measure_glimpses
+
+REAL = "real"
+_CPU = torch.device("cpu")
+_SURE_ESTIMATES = (5.0, 25.0)  # dB(A)
+
+
+def audit(
+    listener: Listener,
+    clean: Corpus,
+    out: Path | str,
+    options: AuditOptions | None = None,
+    real: Corpus | None = None,
+    command: str = "",
+) -> list[Run]:
+    """Write a run's folder of accuracy against SNR; and, given `real` noisy speech, `out`/real.
+
+    The corpora must have been measured. Of one with a split, only the test side is used.
+    """
+    options, out, rate = options or AuditOptions(), absolute(out), listener.sampling_rate
+    require_language(options.language)
+    if out.exists() and any(out.iterdir()):
+        raise InputError(f"{out} is not empty. Choose a new folder.")
+    tested = _sample(_test_side(clean), options)
+    simulations = Simulations(clean, tested, options, rate)
+    parts = [part for snr in sorted({*options.snrs, math.inf}) for part in simulations.at(snr)]
+    info = _info(listener, clean, options, command, tested)
+    jobs = [(out, parts, replace(info, conditions=simulations.descriptions))]
+    if real is not None:
+        jobs.append((out / REAL, *_beside_real(clean, real, options, rate, info)))
+    runs = []
+    for folder, own, described in jobs:
+        runs.append(_test(listener, folder, own, described, options.language))
+    return runs
+
+
+def _test_side(corpus: Corpus) -> list[Utterance]:
+    tested = [each for each in corpus.utterances if each.split is not Partition.TRAIN]
+    if not tested or any(not each.words for each in tested):
+        raise InputError("An audit needs test speech with transcripts. Give a table with `text`.")
+    if len(channels := {str(each.channel) for each in tested}) > 1:
+        raise InputError(f"The speech has the channels {name_some(sorted(channels))}. Keep one.")
+    return tested
+
+
+def _sample(utterances: Sequence[Utterance], options: AuditOptions) -> list[Utterance]:
+    """Whole items, so that both styles have the same sentences; spread evenly over speakers."""
+    styles = [{item_of(u) for u in utterances if u.style is style} for style in Style]
+    items = sorted(styles[0] & styles[1] or {item_of(each) for each in utterances}, key=repr)
+    turns, seen = {}, dict[str, int]()
+    for place, item in sorted(
+        zip(ranks([*map(repr, items)], f"audit {options.seed}"), items, strict=True)
+    ):
+        seen[item[0]] = seen.get(item[0], 0) + 1
+        turns[item] = seen[item[0]], place
+    chosen = set(sorted(items, key=turns.__getitem__)[: options.most_utterances])
+    return [each for each in utterances if item_of(each) in chosen]
+
+
+def _beside_real(
+    clean: Corpus, real: Corpus, options: AuditOptions, rate: int, info: RunInfo
+) -> tuple[list[Part], RunInfo]:
+    """The real recordings and their simulations: of the same sentences, if most have a twin."""
+    recorded, dry = _test_side(real), _test_side(clean)
+    shared, notes = {*map(item_of, recorded)} & {*map(item_of, dry)}, list(info.notes)
+    if 2 * sum(item_of(each) in shared for each in recorded) >= len(recorded):
+        dry = _sample([each for each in dry if item_of(each) in shared], options)
+        chosen = {*map(item_of, dry)}
+        recorded = [each for each in recorded if item_of(each) in chosen]
+    else:
+        dry, recorded = _sample(dry, options), _sample(recorded, options)
+        notes.append(
+            "Most real recordings have no clean twin by the same speaker, so a difference may be "
+            "one of sentences or speakers, and not of the simulation."
+        )
+    if options.real_snr is not None:
+        statistics = SnrStatistics(options.real_snr, 0.0)
+    else:
+        statistics = SnrStatistics.of(estimate_snrs(real, recorded, rate))
+        if not _SURE_ESTIMATES[0] <= statistics.mean <= _SURE_ESTIMATES[1]:
+            raise InputError(
+                f"The real recordings seem to have an SNR of {statistics.mean:g} dB(A), and the "
+                "estimate holds from {:g} to {:g}. Give it with `--real-snr`.".format(
+                    *_SURE_ESTIMATES
+                )
+            )
+        notes.append("The SNR of the real recordings is estimated from them alone.")
+    cuts = tuple(real.cuts_by_id[each.id] for each in recorded)
+    how = f"{len(cuts)} real noisy recordings, at the level of the plain speech."
+    parts = [Part(REAL, tuple(recorded), cuts, Scene(Level.normalised), math.inf, how)]
+    parts += Simulations(clean, dry, options, rate).like(statistics)
+    return parts, replace(
+        info,
+        title=f"{info.title}: which simulation predicts the real recordings?",
+        synthetic=info.synthetic or real.synthetic,
+        by_snr=False,
+        conditions={f"test {part.name}": part.description for part in parts},
+        simulations={REAL: [part.name for part in parts[1:]]},
+        reference=(),
+        notes=tuple(notes),
+        left_out=clean.left_out | real.left_out,
+    )
+
+
+def _info(
+    listener: Listener, clean: Corpus, options: AuditOptions, command: str, tested: list[Utterance]
+) -> RunInfo:
+    settings = asdict(options) | {"recogniser": listener.name}
+    noise = Path(str(options.noise)).name if isinstance(options.noise, str | Path) else "recordings"
+    notes = (
+        f"The noise is {noise}. Every word is scored, without case or punctuation, and with "
+        "numbers read in the way that fits best. Words that only sound alike count as errors.",
+        *filter(None, [listener.note]),
+    )
+    return RunInfo(
+        experiment="audit",
+        title=f"Audit of {listener.name}",
+        corpus="given",
+        synthetic=clean.synthetic,
+        measure="word accuracy",
+        by_snr=True,
+        conditions={},
+        tasks=(ONLY_TASK,),
+        grammar_weight=0.0,
+        simulations={},
+        margin=Experiment.margin,
+        reference=(listener.name, PLAIN),
+        remedy=(),
+        keywords={},
+        genders=genders_of(tested),
+        gains=speaker_gains(tested),
+        command=command,
+        fingerprint="",
+        settings=settings,
+        versions=versions_used("cpu"),
+        left_out=clean.left_out,
+        published=(),
+        published_source="",
+        notes=notes,
+        systems=0,
+        finished_systems=(),
+    )
+
+
+def _test(listener: Listener, folder: Path, parts: list[Part], info: RunInfo, language: str) -> Run:
+    """If it is stopped, the conditions that are finished are reported as a partial run."""
+    rows, glimpses, finished, rate = [], [], [], listener.sampling_rate
+    console = Console(stderr=True)
+    try:
+        for part in track(parts, "Testing", console=console, transient=True):
+            cell = (listener.name, part.name, "audio", ONLY_TASK, 0.0, UNADAPTED, part.snr, 0)
+            heard = [
+                (*cell, *row, "none", info.synthetic) for row in _hear(listener, part, language)
+            ]
+            if part.scene.noise is not None:
+                speakers = {each.id: each.speaker for each in part.utterances}
+                seen = measure_glimpses([part], [0.0], rate, _CPU)
+                glimpses += [(part.name, part.snr, speakers[n], n, *value) for n, value in seen]
+            sound = wav_bytes(part.example(rate).waveforms[0].numpy(), rate)
+            write_example(folder, part.name, part.snr, sound)
+            rows += heard
+            finished.append(f"{part.name} {snr_label(part.snr)}")
+    finally:
+        if rows:
+            results = pd.DataFrame(rows, columns=list(RESULT_COLUMNS))
+            write_results(folder, results)
+            write_csv(folder / GLIMPSES_FILE, pd.DataFrame(glimpses, columns=list(GLIMPSE_COLUMNS)))
+            replace(
+                info,
+                fingerprint=key_of(rows),
+                notes=(*_offsets(results), *info.notes),
+                systems=len(parts),
+                finished_systems=tuple(finished),
+            ).write(folder)
+            run = write_report(folder)
+    return run
+
+
+def _hear(listener: Listener, part: Part, language: str) -> Iterator[tuple]:
+    """Speaker, utterance, reference, hypothesis and score."""
+    members = {each.id: each for each in part.utterances}
+    for batch, mixture in part.mixtures(Partition.TEST, listener.sampling_rate, _CPU):
+        waveforms = [w[:n] for w, n in zip(mixture.waveforms, mixture.lengths, strict=True)]
+        for name, text in zip(batch.utterances, listener.hear(waveforms), strict=True):
+            references = spoken_forms(" ".join(members[name].words), language)
+            pairs = [(r, h) for r in references for h in spoken_forms(text, language)]
+            said, heard = min(pairs, key=lambda pair: score(*pair).errors)
+            yield members[name].speaker, name, " ".join(said), " ".join(heard), *score(said, heard)
+
+
+def _offsets(results: pd.DataFrame) -> Iterator[str]:
+    """Over utterances, so that it can be said of a single speaker too."""
+    cells = summarise(results).set_index("test_condition")
+    if REAL not in cells.index or len(cells) < 2:
+        return
+    halves = (cells["accuracy_high"] - cells["accuracy_low"]) / 2
+    offsets = (cells["accuracy"] - cells.loc[REAL, "accuracy"]).drop(REAL).sort_values(key=abs)
+    listed = (
+        f"{n} {off:+.1f} ± {math.hypot(halves[n], halves[REAL]):.1f}" for n, off in offsets.items()
+    )
+    yield (
+        f"Points by which each simulation is off, the closest first: {', '.join(listed)}. These "
+        "95% margins are over utterances, and unpaired."
+    )
