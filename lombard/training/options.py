@@ -39,7 +39,7 @@ class NetworkOptions:
     epochs: int = 100
     width: int = 192
     layers: int = 5
-    learning_rate: float = 0.003
+    learning_rate: float = 0.004
     batch_seconds: float = 50.0  # Of speech in one update, over all the ranks.
     dropout: float = 0.05
     masks: int = 1  # SpecAugment's: of time, and as many of frequency.

@@ -13,12 +13,12 @@ from lombard.units import Decibels, Hertz, Seconds
 STEP: Seconds = 0.01
 LOWEST_PITCH: Hertz = 65.0
 HIGHEST_PITCH: Hertz = 550.0
-_SPEECH_RANGE: Decibels = 30.0
-_VOWEL_BAND: tuple[Hertz, Hertz] = (350.0, 3000.0)
-_VOWEL_RANGE: Decibels = 14.0  # A vowel is voiced, and within this of its syllable's peak.
+_SPEECH_RANGE: Decibels = 35.0
+_VOWEL_BAND: tuple[Hertz, Hertz] = (200.0, 3000.0)
+_VOWEL_RANGE: Decibels = 20.0  # A vowel is voiced, and within this of its syllable's peak.
 _SYLLABLE_REACH = 12  # Steps.
 # That guess is soft, and has these means over true vowels and true consonants of GRID's speaker 1.
-_IN_VOWELS, _IN_CONSONANTS = 0.7, 0.2
+_IN_VOWELS, _IN_CONSONANTS = 0.63, 0.32
 
 
 class Retimed(NamedTuple):

@@ -14,6 +14,9 @@ _SMOOTHING: Hertz = 40.0  # Keeps the envelope from following single harmonics.
 # F1 lies below the first, F2 between the next two, and nothing moves above the last.
 _KNOTS: tuple[Hertz, ...] = (800.0, 1300.0, 2400.0, 3600.0)
 _MOST_GAIN = 10.0
+# As Praat measures real speech, formants follow this share of a warp, and tilt alone raises F1 by
+# this many percent for each dB an octave. Both are allowed for.
+_FOLLOWING, _F1_PER_TILT = 0.8, 3.5
 
 
 def spectral_tilt(waveform: Tensor, rate: int) -> float:
@@ -25,8 +28,9 @@ def reshape(waveform: Tensor, rate: int, change: Change, tilt: float) -> Tensor:
     """With its formants moved, and with this `tilt`, whatever else has changed it."""
     spectra = _spectra(waveform, rate)
     frequencies = np.linspace(0, rate / 2, spectra.shape[1])
-    if change.f1 or change.f2:
-        spectra = spectra * _formant_gains(spectra, frequencies, change)
+    first = np.clip((change.f1 - _F1_PER_TILT * change.tilt) / _FOLLOWING, -40, 40)
+    if first or change.f2:
+        spectra = spectra * _formant_gains(spectra, frequencies, first, change.f2 / _FOLLOWING)
     octaves = torch.from_numpy(np.log2(frequencies.clip(*_TILT_BAND) / 1000)).float()
     spectra = spectra * 10 ** ((tilt - _slope(spectra, rate)) * octaves / 20)
     window = _window(rate)
@@ -56,7 +60,7 @@ def _slope(spectra: Tensor, rate: int) -> float:
     return float(np.polyfit(np.arange(len(density)) / 3, 10 * np.log10(density + 1e-20), 1)[0])
 
 
-def _formant_gains(spectra: Tensor, frequencies: np.ndarray, change: Change) -> Tensor:
+def _formant_gains(spectra: Tensor, frequencies: np.ndarray, f1: float, f2: float) -> Tensor:
     """What turns each frame's all-pole envelope into a warped copy, at the same power."""
     power, top = _power(spectra), frequencies[-1]
     pole = np.exp(-np.pi * _EMPHASIS / top)
@@ -71,11 +75,8 @@ def _formant_gains(spectra: Tensor, frequencies: np.ndarray, change: Change) -> 
         [torch.ones(len(power), 1), -torch.linalg.solve(toeplitz, correlations[:, 1:]).float()], 1
     )
 
-    knots = np.array(
-        [0, *(knot for knot in _KNOTS if knot < 0.75 * top or knot == _KNOTS[-1] < top), top]
-    )
-    ratios = np.interp(knots, (_KNOTS), 1 + np.array([change.f1, change.f2, change.f2, 0]) / 100)
-    moved = np.maximum.accumulate(np.append((knots * ratios)[:-1], top) + np.arange(len(knots)))
+    knots = np.array([0, *_KNOTS, max(top, 2 * _KNOTS[-1])])
+    moved = np.maximum.accumulate(knots * (1 + np.array([0, f1, f2, f2, 0, 0]) / 100))
 
     def inverse_envelope(at: np.ndarray) -> Tensor:
         turns = torch.from_numpy(np.pi * np.outer(lags, at / top)).float()
