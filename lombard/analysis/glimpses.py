@@ -14,9 +14,9 @@ GLIMPSE: Decibels = 3.0
 
 
 def glimpse_percent(
-    mixture: Mixture, spans: Tensor, sampling_rate: int, gains: Sequence[Decibels] = (0.0,)
+    mixture: Mixture, sampling_rate: int, gains: Sequence[Decibels] = (0.0,)
 ) -> Tensor:
-    """(B, gains): of the cells within `spans` (B, 2) of samples, with the speech raised so much."""
+    """(B, gains): of the cells within the level spans, with the speech raised so much."""
     hop = round(sampling_rate / 100)
     highest = min(Ratemap.high_frequency, 0.45 * sampling_rate)
     ratemap = Ratemap(sampling_rate, high_frequency=highest, frame_shift=hop / sampling_rate)
@@ -24,6 +24,7 @@ def glimpse_percent(
         ratemap(each, mixture.lengths) for each in (mixture.speech, mixture.noise)
     )
     local = (speech - noise) * (20 / math.log(10))
+    spans = mixture.spans
     frame = torch.arange(local.shape[1], device=local.device)
     inside = (frame >= spans[:, :1] // hop) & (
         frame < (spans[:, 1] // hop).clamp(max=counts)[:, None]

@@ -14,6 +14,15 @@ def accuracy_percent(scored: float, errors: float) -> float:
     return 100 * (scored - errors) / scored
 
 
+def standard_error(scored: ArrayLike, errors: ArrayLike) -> float:
+    """Of the accuracy in percent, over utterances; NaN for only one."""
+    scored, errors = np.asarray(scored, np.float64), np.asarray(errors, np.float64)
+    if len(scored) < 2:
+        return math.nan
+    residuals = errors - errors.sum() / scored.sum() * scored
+    return float(100 * residuals.std(ddof=1) / math.sqrt(len(scored)) / scored.mean())
+
+
 def accuracy_interval(scored: ArrayLike, errors: ArrayLike) -> tuple[float, float]:
     """Return a 95% interval, in percent, for the accuracy pooled over utterances.
 

@@ -1,6 +1,5 @@
 """Everything that derives from a run's files."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,8 +9,9 @@ import pandas as pd
 
 from lombard.analysis.comparison import compare
 from lombard.analysis.summary import ADAPTATIONS, summarise, summarise_speakers
+from lombard.report.accuracy import accuracy_section, finite_columns, gender_section
 from lombard.report.acoustics import read_acoustics, voice_section
-from lombard.report.bars import bar_figure, column_bars
+from lombard.report.bars import bar_figure
 from lombard.report.board import log_accuracy
 from lombard.report.comparison import COMPARISONS_FILE, comparison_section, verdict_rows
 from lombard.report.confusions import confusion_section
@@ -19,14 +19,14 @@ from lombard.report.effect_figures import gain_figure
 from lombard.report.effects import by_row, contrasts_of, effect_sections, remedy_section
 from lombard.report.examples import example_section
 from lombard.report.export import export
-from lombard.report.figures import accuracy_figure, speaker_figure
+from lombard.report.figures import speaker_figure
 from lombard.report.masking import masking_section, read_glimpses
 from lombard.report.page import write_page
 from lombard.report.run import RunInfo, read_results
-from lombard.report.sections import Drawing, Section, Table
+from lombard.report.sections import Drawing, Section
 from lombard.report.spreadsheet import write_csv
 from lombard.report.tables import ROW, AccuracyTable, SpeakerTable, annotate, arrange
-from lombard.report.wording import cautions, interval_label, provenance, row_label
+from lombard.report.wording import cautions, provenance
 
 SUMMARY_FILE = "summary.csv"
 REPORT_FILE = "report.html"
@@ -105,14 +105,15 @@ def _sections(run: Run, summary: pd.DataFrame) -> Iterator[Section]:
     if len(run.comparisons):
         yield comparison_section(info, run.speakers, run.comparisons)
     yield accuracy_section(info, summary)
-    rows = by_row(speakers)
+    results, rows = arrange(info, run.results), by_row(speakers)
+    yield from gender_section(info, results, order)
     yield from remedy_section(info, rows)
     yield from effect_sections(info, contrasts_of(info, order, rows), finite_columns(summary))
     if (glimpses := read_glimpses(run.folder)) is not None:
         yield from masking_section(info, glimpses, run.results, speakers)
     if (acoustics := read_acoustics(run.folder)) is not None:
         yield voice_section(info, acoustics)
-    yield from confusion_section(info, arrange(info, run.results))
+    yield from confusion_section(info, results)
     if info.by_snr:
         each = speaker_figure(info, summary, speakers)
     else:
@@ -124,58 +125,3 @@ def _sections(run: Run, summary: pd.DataFrame) -> Iterator[Section]:
     )
     gains = [Drawing("gains", gain_figure(info))] if info.gains else []
     yield Section("speakers", "Speakers", [Drawing("speakers", each, caption), *gains])
-
-
-def finite_columns(summary: pd.DataFrame) -> dict[str, float]:
-    pairs = summary.sort_values("place")[["column", "snr_db"]].to_numpy()
-    return {column: snr for column, snr in pairs if math.isfinite(snr)}
-
-
-def accuracy_section(info: RunInfo, summary: pd.DataFrame) -> Section:
-    """From an arranged summary. A cell's later lines are its interval and the published figure."""
-    accuracies = AccuracyTable.of(summary)
-
-    def printed(cell: dict | None) -> str:
-        if cell is None:
-            return "not run"
-        text = (
-            f"{cell['accuracy']:.1f}\n{interval_label(cell['accuracy_low'], cell['accuracy_high'])}"
-        )
-        return text + (f"\npublished {cell['published']:.1f}" if "published" in cell else "")
-
-    rows = [
-        [
-            row.train_condition,
-            f"{row.test_condition} {row.variant}".strip(),
-            *map(printed, row.cells),
-        ]
-        for row in accuracies.rows
-    ]
-    caption = f"{info.measure.capitalize()} in percent, with its 95% interval"
-    header = ["Trained on", "Tested on", *accuracies.columns]
-    data = summary.drop(columns=["place", "test_place", "train_place"], errors="ignore")
-    note = (
-        "The intervals treat each utterance as one observation. They allow for the choice of test "
-        "utterances, and not for other speakers, other training data or another seed."
-    )
-    note += f" Published figures: {info.published_source}" * ("published" in summary)
-    blocks: list[Table | Drawing | str] = [Table("accuracy", caption, header, rows, data, 2), note]
-    if not info.by_snr:
-        return Section(
-            "accuracy", "Accuracy", [*blocks, Drawing("accuracy", bar_figure(info, summary))]
-        )
-    if len(accuracies.columns) > 1:
-        blocks.append(Drawing("accuracy_curves", accuracy_figure(info, summary)))
-    labels = [row_label(*row.key) for row in accuracies.rows]
-    heights, low, high = (
-        pd.DataFrame(
-            [[(c or {}).get(name, math.nan) for c in r.cells] for r in accuracies.rows],
-            labels,
-            accuracies.columns,
-        )
-        for name in ("accuracy", "accuracy_low", "accuracy_high")
-    )
-    bars = column_bars(
-        info, "Accuracy with 95% intervals", f"{info.measure} (%)", heights, (low, high)
-    )
-    return Section("accuracy", "Accuracy", [*blocks, Drawing("accuracy_bars", bars)])

@@ -11,9 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from lombard.analysis.psychometric import fit_curves
 from lombard.report.figures import add_legend, grouped_places, house_style, one_panel, pen
 from lombard.report.run import RunInfo
-from lombard.report.wording import printable
-
-_GENDER_NAMES = {"f": "female", "m": "male"}
+from lombard.report.wording import gender_label, printable
 
 
 @house_style()
@@ -23,7 +21,7 @@ def change_figure(info: RunInfo, changes: Mapping[str, pd.DataFrame]) -> Figure:
     columns = list(dict.fromkeys(name for table in changes.values() for name in table))
     places, width = grouped_places(axes, columns, len(changes))
     for number, table in enumerate(changes.values()):
-        line = {"color": pen(number)[0]}
+        line = {"color": pen(number + 1)[0]}  # The first colour is the reference's.
         axes.boxplot(
             [table[name].dropna() for name in table],
             positions=[places[number, columns.index(name)] for name in table],
@@ -36,7 +34,7 @@ def change_figure(info: RunInfo, changes: Mapping[str, pd.DataFrame]) -> Figure:
             flierprops={"markeredgecolor": line["color"], "markersize": 3},
         )
     axes.axhline(0, color="grey", linewidth=0.8)
-    add_legend(figure, {name: Patch(color=pen(n)[0]) for n, name in enumerate(changes)})
+    add_legend(figure, {name: Patch(color=pen(n)[0]) for n, name in enumerate(changes, 1)})
     return figure
 
 
@@ -55,7 +53,7 @@ def gender_figure(info: RunInfo, tests: pd.DataFrame) -> Figure:
         place = places[number, systems.index(label)]
         axes.bar(place, row.change, width, yerr=row.standard_error, color=pen(number)[0])
     axes.axhline(0, color="grey", linewidth=0.8)
-    names = [_GENDER_NAMES.get(group, group) for group in groups]
+    names = [gender_label(group) for group in groups]
     add_legend(figure, {name: Patch(color=pen(n)[0]) for n, name in enumerate(names)})
     return figure
 

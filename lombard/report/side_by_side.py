@@ -8,7 +8,8 @@ import pandas as pd
 
 from lombard.analysis.summary import summarise_speakers
 from lombard.errors import InputError
-from lombard.report.build import REPORT_FILE, Run, accuracy_section, finite_columns
+from lombard.report.accuracy import accuracy_section, finite_columns
+from lombard.report.build import REPORT_FILE, Run
 from lombard.report.effects import Contrast, by_row, effect_sections
 from lombard.report.export import export
 from lombard.report.merge import differing_settings

@@ -24,6 +24,10 @@ def row_label(train_condition: str, test_condition: str, variant: str = "") -> s
     return f"{train_condition} → {test_condition}" + f", {variant}" * bool(variant)
 
 
+def gender_label(gender: str) -> str:
+    return {"f": "female", "m": "male"}.get(gender, gender)
+
+
 def interval_label(low: float, high: float, dash: str = "–") -> str:
     return f"{low:.1f}{' to ' if low < 0 else dash}{high:.1f}"
 

@@ -137,8 +137,7 @@ def _show_crops(folder: Path, study: Study) -> None:
 
 def log_training(folder: Path, study: Study, system: System) -> None:
     snr = "" if system.snr is None else f",snr={snr_label(system.snr)}"
-    modality = f",modality={system.streams.modality.name}" * system.streams.modality.sees
-    name = f"train={system.condition}{modality}{snr},fold={system.fold}"
+    name = f"train={system.label}{snr},fold={system.fold}"
     curves = read_record(system.path)["curves"]
     log_curves(folder, name.replace(" ", ""), curves, study.corpus.synthetic)
 

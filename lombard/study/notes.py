@@ -1,15 +1,18 @@
 """What a reader must know of a study's design, and the published figures that compare with it."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 
 from lombard.acoustics.noise import Partition
-from lombard.corpora.corpus import fields_of
+from lombard.corpora.corpus import Style, fields_of
 from lombard.errors import name_some
 from lombard.report.run import Published
 from lombard.report.wording import flat_settings
 from lombard.study.study import Study
 from lombard.study.task import ONLY_TASK
+from lombard.training.options import ModelKind
 
 
 def design_notes(study: Study) -> list[str]:
@@ -18,6 +21,7 @@ def design_notes(study: Study) -> list[str]:
         *_on_tasks(study),
         *_on_simulation(study),
         *_on_the_split(study),
+        *_on_training(study),
         *_on_phones(study),
         *_on_the_paper(study),
     ]
@@ -65,6 +69,28 @@ def _on_the_split(study: Study) -> Iterator[str]:
     tested = {u for system in study.all_systems for t in system.trials for u in t.utterances}
     if known := sum(len(each.words) > 1 and each.words in heard for each in tested):
         yield f"{known} of the {len(tested)} test utterances say a sentence that is trained on."
+
+
+def _on_training(study: Study) -> Iterator[str]:
+    settings, first = study.settings, study.all_systems[0]
+    if held := max(len(system.held_out) for system in study.all_systems):
+        yield f"Up to {held:,} utterances of a system's training speech are held out to check it."
+    if settings.model.kind is ModelKind.neural and settings.experiment.mllr.conditions:
+        yield "A network has no Gaussians, so the tests under MLLR are left out."
+    if settings.pool_snrs:
+        yield "One system serves every SNR. Each training utterance draws one of them."
+    if settings.lombard_share is not None:
+        raised = sum(each.style is Style.lombard for each in first.utterances)
+        yield f"The first system trains on {raised:,} Lombard utterances of {len(first.utterances):,}."
+    if settings.sees and any(math.isfinite(snr) for snr in settings.snrs):
+        yield "Noise does not reach the lips, so video alone has one result for every SNR."
+    used = {name for names in settings.experiment.used.values() for name in names}
+    if raised_voices := sorted(n for n in used if settings.experiment.conditions[n].lombard):
+        profile = Path(settings.lombard_profile or "the default").name
+        yield (
+            f"The Lombard style of {name_some(raised_voices)} is synthesised (profile: {profile}). "
+            "A profile that is fitted to the tested speakers flatters it."
+        )
 
 
 def _on_phones(study: Study) -> Iterator[str]:

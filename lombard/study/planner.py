@@ -141,7 +141,7 @@ class Planner:
         system: str,
     ) -> Iterator[Trial]:
         settings, experiment = self.settings, self.settings.experiment
-        adaptations = [self._mllr(name, fold) for name in experiment.mllr.conditions]
+        adaptations = [self._mllr(name, fold) for name in settings.adaptations]
         for condition, features in tests:
             snr = min(part.snr for part in features.parts)
             sound = features.path.name if streams.modality.hears else None

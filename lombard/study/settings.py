@@ -271,10 +271,8 @@ class Settings(Surroundings):
             self.experiment = self.experiment.with_one_model(self.lombard_share)
         if self.pool_snrs and not self.experiment.by_snr:
             raise InputError("`pool_snrs` is for experiments under `snrs`. Remove it.")
-        if self.model.kind is ModelKind.neural:
-            self.experiment.mllr = MllrChoice()  # A network has no Gaussians to adapt.
         adaptable = self.model.kind is not ModelKind.discrete and not self.model.transforms
-        if self.experiment.mllr.conditions and not adaptable:
+        if self.adaptations and not adaptable:
             raise InputError(
                 "MLLR adapts Gaussians that have no other transform. Use model=gmm with "
                 "model.transforms=false, or remove it with experiment.mllr.conditions=[]."
@@ -292,6 +290,11 @@ class Settings(Surroundings):
         return [
             Streams(self.front_end, each, self.lips if each.sees else Lips()) for each in modalities
         ]
+
+    @property
+    def adaptations(self) -> list[str]:
+        """The conditions of MLLR. A network has no Gaussians to adapt."""
+        return [] if self.model.kind is ModelKind.neural else self.experiment.mllr.conditions
 
     @property
     def sees(self) -> bool:

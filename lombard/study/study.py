@@ -83,10 +83,13 @@ class System:
     maskings: tuple[Masking, ...]  # Of the conditions that no earlier system tests.
 
     @property
+    def label(self) -> str:
+        return self.condition + f"_{self.streams.modality.name}" * self.streams.modality.sees
+
+    @property
     def name(self) -> str:
         snr = "" if self.snr is None else f"_{snr_label(self.snr).replace(' ', '')}"
-        modality = f"_{self.streams.modality.name}" * self.streams.modality.sees
-        return f"{self.condition}{modality}{snr}_fold{self.fold}"
+        return f"{self.label}{snr}_fold{self.fold}"
 
     @property
     def results(self) -> list[Path]:

@@ -64,9 +64,7 @@ def measure_glimpses(
     """Each tested utterance's glimpse proportion, at each of these gains in SNR."""
     for part in parts:
         for batch, mixture in part.mixtures(Partition.TEST, rate, device):
-            percent = (
-                glimpse_percent(mixture, mixture.spans, rate, gains).double().round(decimals=3)
-            )
+            percent = glimpse_percent(mixture, rate, gains).double().round(decimals=3)
             yield from zip(batch.utterances, percent.tolist(), strict=True)
 
 
