@@ -33,8 +33,10 @@ lint: install
 bench: install
 	.ci/install-kaldi
 	.ci/install-k2
+	.ci/install-dlib
 	status=0; \
-	for name in recipe signal_chain 'studies growth' accuracy rooms digits dictation words; do \
+	for name in recipe signal_chain 'studies growth' accuracy rooms digits dictation words \
+		lips audiovisual synthesis network_step commands; do \
 		$(BIN)/python -m benchmarks.$$name || status=1; \
 	done; \
 	.venv-k2/bin/python -m benchmarks.search && exit $$status
@@ -43,7 +45,8 @@ gpu: install
 	$(BIN)/python -c 'import torch; print(torch.cuda.get_device_name())'
 	$(BIN)/python -m pytest -m cuda
 	status=0; \
-	for name in 'search --device cuda' 'signal_chain --device cuda' 'studies table'; do \
+	for name in 'search --device cuda' 'signal_chain --device cuda' 'studies table' \
+		'network_step cuda'; do \
 		$(BIN)/python -m benchmarks.$$name || status=1; \
 	done; \
 	exit $$status

@@ -75,7 +75,7 @@ def grid_workload(snr: Decibels, seed: int, *, trim: bool, development: bool = F
 
 
 def lip_workload(cache: Path) -> Workload:
-    """The same sentences' lip DCT at 50 frames a second, trimmed, as Kaldi needs."""
+    """The same sentences' lip DCT, trimmed, as Kaldi needs."""
     cuts, streams, parts = _grid_cuts(trim=True), Streams(modality=Modality.video), []
     for side in (Partition.TRAIN, Partition.TEST):
         corpus, mouths = find_mouths(make_corpus(cuts[side]), LandmarkSource(), cache)

@@ -4,3 +4,4 @@ model:
   kind: neural
 lips:
   features: pixels
+  frame_shift: 0.02

@@ -9,7 +9,8 @@ from lombard.analysis.paired import resampled_interval, resampled_weights
 
 FEWEST_SNRS = 4  # One more than a curve has parameters.
 _MIDPOINTS, _WIDTHS = 240, 48
-_LEAST_RISE = 5.0  # Points. On a flatter curve, no SNR can be read off.
+# Points a decibel, and percent. Where a curve is flatter or lower, chance would decide a shift.
+_LEAST_SLOPE, _LEAST_ACCURACY = 1.5, 5.0
 
 
 class Curves(NamedTuple):
@@ -43,7 +44,7 @@ def fit_curves(snrs: np.ndarray, accuracies: np.ndarray) -> Curves:
 
 
 class Shifts(NamedTuple):
-    """For each SNR, in dB. NaN where the reference was not tested at an SNR that is as good."""
+    """For each SNR, in dB. NaN if the reference is flat or untested where it is as good."""
 
     shift: np.ndarray
     low: np.ndarray
@@ -53,10 +54,11 @@ class Shifts(NamedTuple):
 def equivalent_shifts(snrs: np.ndarray, reference: np.ndarray, other: np.ndarray) -> Shifts:
     """How much more SNR the reference needs to be as accurate. Both are (speakers, SNRs)."""
     weights = resampled_weights(len(reference)) / len(reference)
-    base, changed = (fit_curves(snrs, weights @ each) for each in (reference, other))
+    base, changed = (fit_curves(snrs, (weights @ each).clip(0)) for each in (reference, other))
     needed = base.snr(changed.accuracy(snrs))
     shifts, margin = needed - snrs, np.ptp(snrs) / 20
     known = (needed[0] >= snrs.min() - margin) & (needed[0] <= snrs.max() + margin)
-    known &= np.ptp(base.accuracy(snrs)[0]) >= _LEAST_RISE
+    slopes = (base.accuracy(needed + 0.5) - base.accuracy(needed - 0.5))[0]
+    known &= (slopes >= _LEAST_SLOPE) & (other.mean(0) >= _LEAST_ACCURACY)
     columns = shifts[0], *resampled_interval(shifts, len(reference))
     return Shifts(*(np.where(known, column, np.nan) for column in columns))

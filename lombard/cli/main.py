@@ -52,8 +52,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except (InputError, WorkerError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
+    except SystemExit as stop:  # Typer ends every command so.
+        if stop.code:
+            raise
     except KeyboardInterrupt:
-        print("Stopped. The same command goes on from what was finished.", file=sys.stderr)
+        resumes = " The same command goes on from what was finished." * (arguments[:1] == ["train"])
+        print(f"Stopped.{resumes}", file=sys.stderr)
         sys.exit(130)
 
 

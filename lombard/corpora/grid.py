@@ -25,7 +25,6 @@ MARGIN: Seconds = 0.2
 # The published `audio_25k` files are cut to the speech; video and alignments are not.
 TRIMMED_FOLDER, TRIMMED_RATE = "audio_25k", 25_000
 AS_PUBLISHED = {".wav", ".mpg"}
-DAMAGED_VIDEOS = {("s4", "bbaf2a.mpg")}
 
 Segment = tuple[str, Seconds, Seconds]
 
@@ -59,11 +58,11 @@ def is_grid(root: Path) -> bool:
     return bool(files) and all(GRID_CODE.fullmatch(f.stem) and _speaker_of(f) for f in files)
 
 
-def prepare_grid(root: Path, trim: bool = False) -> Corpus:
+def prepare_grid(root: Path, trim: bool = False, video: bool = False) -> Corpus:
     """Read every GRID sentence under `root`, from its audio file or else from its video.
 
     An aligned clip's level is measured over its words and 200 ms on either side, and `trim` cuts
-    it to that span.
+    it to that span. With `video`, trimmed audio yields to the video's own sound.
     """
     root = absolute(root)
     media, alignments, left_out = _find_files(root)
@@ -72,18 +71,17 @@ def prepare_grid(root: Path, trim: bool = False) -> Corpus:
             f"There are no GRID recordings, such as s1/bbaf2n.mpg or audio/s1/bbaf2n.wav, under "
             f"{root}. Set `corpus.root` to the folder that holds them."
         )
-    infos = require_files(paths[0] for paths in media.values())
+    infos = _choose_sounds(media, left_out, video)
     cuts, problems = [], []
     for (speaker, code), paths in media.items():
         name, info = f"{speaker}_{code}", infos[paths[0]]
         clip = Clip(name, paths[0], " ".join(grid_words(code)), speaker, fields={"pair": code})
-        left_out.pop(name, None)
         try:
             if _is_trimmed(paths[0], info):
                 cuts.append(make_cut(clip, info))
             else:
-                video = next((str(p) for p in paths if _is_video(p)), None)
-                clip = replace(clip, fields={**clip.fields, "video_file": video})
+                film = next((str(p) for p in paths if _is_video(p)), None)
+                clip = replace(clip, fields={**clip.fields, "video_file": film})
                 cuts.append(_untrimmed_cut(clip, info, alignments.get(code, []), trim))
         except InputError as error:
             problems.append(f"{name}: {error}")
@@ -93,6 +91,27 @@ def prepare_grid(root: Path, trim: bool = False) -> Corpus:
         "Put the corpus's own alignments under the root, or take these sentences out.",
     )
     return make_corpus(cuts, left_out)
+
+
+def _choose_sounds(
+    media: dict[tuple[str, str], list[Path]], left_out: dict[str, str], video: bool
+) -> dict[Path, AudioInfo]:
+    """Put each sentence's sound first. One whose sound is in a damaged video is left out."""
+    probed = probe_files(paths[0] for paths in media.values())
+    for paths in media.values() if video else ():
+        if isinstance(info := probed[paths[0]], AudioInfo) and _is_trimmed(paths[0], info):
+            paths[:] = [path for path in paths if _is_video(path)] or paths
+    probed |= probe_files(paths[0] for paths in media.values() if paths[0] not in probed)
+    broken = {
+        key: paths[0] for key, paths in media.items() if isinstance(probed[paths[0]], InputError)
+    }
+    few = len(broken) <= max(len(media) // 10, 1) < len(media)
+    for (speaker, code), path in broken.items():
+        if few and _is_video(path):
+            left_out[f"{speaker}_{code}"] = f"video: {probed[path]}"
+            del media[speaker, code]
+    require_files(path for key, path in broken.items() if key in media)
+    return {path: info for path, info in probed.items() if isinstance(info, AudioInfo)}
 
 
 def _find_files(
@@ -111,10 +130,6 @@ def _find_files(
             left_out[path.relative_to(root).as_posix()] = "not named after a Grid sentence"
         elif (speaker := _speaker_of(path)) is None:
             homeless.append(path)
-        elif (speaker, path.name) in DAMAGED_VIDEOS and isinstance(
-            probe_files([path])[path], InputError
-        ):
-            left_out[f"{speaker}_{path.stem}"] = "the published video is damaged"
         else:
             media[speaker, path.stem].append(path)
     if homeless:

@@ -5,6 +5,7 @@ import hashlib
 import zipfile
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from importlib.metadata import version
 from pathlib import Path
 
 from lombard.corpora import video_clips
@@ -117,4 +118,4 @@ def _digest(path: Path) -> str:
 @functools.cache
 def _code() -> list[str]:
     sources = [Path(video_clips.__file__), *sorted(Path(lips.__file__).parent.glob("*.py"))]
-    return [_digest(path) for path in sources]
+    return [*map(_digest, sources), version("av"), version("pillow")]

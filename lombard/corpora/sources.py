@@ -95,7 +95,7 @@ def prepare_corpus(
 ) -> Corpus:
     """Read the corpus, split it by its test list if it has one, and check and measure its audio.
 
-    `video` makes a download include it.
+    `video` says that the videos will be used too.
     """
     root = absolute(source.root or Path("data", source.name.name))
     encoding = source.encoding or encoding
@@ -109,7 +109,7 @@ def prepare_corpus(
             genders = absolute(source.genders) if source.genders else None
             corpus = prepare_lombard_grid(root, genders, encoding, source.view)
         case CorpusName.grid:
-            corpus = prepare_grid(root, source.trim)
+            corpus = prepare_grid(root, source.trim, video)
         case CorpusName.speecon:
             corpus = prepare_speecon(root, source.speecon, encoding)
         case CorpusName.jnas:

@@ -44,13 +44,25 @@ class Sheet:
 
 
 def read_sheet(
-    path: Path, required: Sequence[str], optional: Sequence[str], encoding: str
+    path: Path,
+    required: Sequence[str],
+    optional: Sequence[str],
+    encoding: str,
+    lower_case: bool = False,
 ) -> Sheet:
-    """Read the table whose header has the `required` columns. Unrelated columns are ignored."""
+    """Read the table whose header has the `required` columns. Unrelated columns are ignored.
+
+    With `lower_case`, so is `X_0` if there is an `x_0`.
+    """
     text = unicodedata.normalize("NFC", read_text(path, encoding))
     records = _from_header(text, required, path)
     header_number, header = next(records)
     names = [_column_name(cell) for cell in header]
+    if lower_case:
+        exact = set(header)
+        names = [
+            "" if n != cell and n in exact else n for n, cell in zip(names, header, strict=True)
+        ]
     known = (*required, *optional)
     problems = [f"row {header_number}: {problem}" for problem in _check_header(names, known)]
 

@@ -38,7 +38,7 @@ class VideoClip:
     def _listed_points(self, video: Video) -> np.ndarray:
         path = self.landmarks
         optional = ["success", *(name for name in _COLUMNS if name not in _LIP_COLUMNS)]
-        sheet = read_sheet(path, ["frame", *_LIP_COLUMNS], optional, self.encoding)
+        sheet = read_sheet(path, ["frame", *_LIP_COLUMNS], optional, self.encoding, lower_case=True)
         if sheet.problems:
             raise InputError(f"{path}, {sheet.problems[0]}.")
         points, listed = np.full((len(video.frames), POINTS, 2), np.nan), set()
@@ -55,6 +55,7 @@ class VideoClip:
                     f"Cannot use row {number} of {path}: {error}. List each frame once, counting "
                     "from 1, with places in pixels."
                 ) from error
+        points[(points <= 0).all(2)] = np.nan  # How other tools write a point that is not found.
         return points / video.shrinkage
 
 

@@ -44,7 +44,7 @@ class Lips:
     """
 
     features: LipFeatures = LipFeatures.dct
-    frame_shift: Seconds = 0.02
+    frame_shift: Seconds = 0.04 / 3
 
     def __post_init__(self) -> None:
         require_between("lips.frame_shift", self.frame_shift, 0.005, 0.1)

@@ -79,7 +79,7 @@ def gender_section(info: RunInfo, results: pd.DataFrame, order: list[tuple]) -> 
         rows.append([gender_label(group)])
         for key in order:
             scored, errors = own.loc[
-                (own[ROW] == key).all(axis=1), ["scored", "errors"]
+                (own[ROW] == list(key)).all(axis=1), ["scored", "errors"]
             ].T.to_numpy()
             if not scored.sum():
                 rows[-1].append("not run")

@@ -18,7 +18,7 @@ from lombard.report.confusions import confusion_section
 from lombard.report.effect_figures import gain_figure
 from lombard.report.effects import by_row, contrasts_of, effect_sections, remedy_section
 from lombard.report.examples import example_section
-from lombard.report.export import export
+from lombard.report.export import FIGURES, export
 from lombard.report.figures import speaker_figure
 from lombard.report.masking import masking_section, read_glimpses
 from lombard.report.page import write_page
@@ -95,6 +95,7 @@ def write_report(folder: Path, exports: bool = False, examples: bool = True) -> 
     )
     log_accuracy(folder, info, run.summary)
     if exports:
+        (folder / FIGURES / "crops.pdf").unlink(missing_ok=True)
         export(folder, sections, provenance(info))
     return run
 

@@ -188,7 +188,7 @@ def _shifts(
     yield Table("equivalent_shifts", caption, header, rows, table, labels=2)
     yield (
         "A cell is empty where the reference is not that accurate at any SNR that was tested, or "
-        "hardly depends on SNR. Intervals come from resampling speakers, and need "
+        "is nearly flat there. Intervals come from resampling speakers, and need "
         f"{FEWEST_TO_RESAMPLE}; there are {table['speakers'].max()}. "
         "They take the curves' form as given."
     )

@@ -21,7 +21,7 @@ from lombard.units import Decibels
 
 EXAMPLES, CROPS_FILE = "examples", "crops.png"
 _PEAK = 0.9
-_MOST_SOUNDS = 24
+_MOST_SOUNDS = 30
 _LABEL_PIXELS, _ROWS_IN_A_COLUMN = 130, 30
 
 

@@ -31,7 +31,7 @@ GLIMPSE_COLUMNS = {
     "glimpses": float,
 }
 _AXIS = "glimpse proportion (%)"
-_MOST_PANELS = 4
+_MOST_PANELS = 5
 
 
 def read_glimpses(folder: Path) -> pd.DataFrame | None:
@@ -65,7 +65,11 @@ def masking_section(
         )
         own = tested.groupby([*cell, "speaker"], as_index=False)["glimpses"].mean()
         points = speakers[speakers["modality"] != "video"].merge(own)
-        blocks += _explanations(info, dict(list(points.groupby(ROW, sort=False))[:_MOST_PANELS]))
+        systems = list(points.groupby(ROW, sort=False))
+        blocks += _explanations(info, dict(systems[:_MOST_PANELS]))
+        blocks += [f"Only the first {_MOST_PANELS} systems are drawn."] * (
+            len(systems) > _MOST_PANELS
+        )
     yield Section("glimpses", "Glimpses", blocks)
 
 

@@ -13,6 +13,7 @@ from lombard.errors import InputError, name_some
 from lombard.report.acoustics import ACOUSTICS_FILE, read_acoustics
 from lombard.report.build import REPORT_FILE, SUMMARY_FILE
 from lombard.report.examples import EXAMPLES
+from lombard.report.export import FIGURES, TABLES
 from lombard.report.masking import GLIMPSES_FILE, read_glimpses
 from lombard.report.run import RESULTS_FILE, RUN_FILE, RunInfo, read_results, write_results
 from lombard.report.spreadsheet import write_csv
@@ -53,7 +54,11 @@ def merge_runs(folders: Sequence[Path], out: Path) -> RunInfo:
     results = _join_results(shards)
     info = _join_info([shard.info for shard in shards])
     ours = (out / RUN_FILE).exists()
-    if others := [n for n in (SUMMARY_FILE, REPORT_FILE) if (out / n).exists() and not ours]:
+    if others := [
+        n
+        for n in (SUMMARY_FILE, REPORT_FILE, FIGURES, TABLES, EXAMPLES)
+        if (out / n).exists() and not ours
+    ]:
         raise InputError(
             f"{out} is not a run's folder, and has {others[0]}. Choose another folder."
         )

@@ -11,7 +11,7 @@ from lombard.errors import InputError
 from lombard.report.accuracy import accuracy_section, finite_columns
 from lombard.report.build import REPORT_FILE, Run
 from lombard.report.effects import Contrast, by_row, effect_sections
-from lombard.report.export import export
+from lombard.report.export import FIGURES, TABLES, export
 from lombard.report.merge import differing_settings
 from lombard.report.page import write_page
 from lombard.report.run import RUN_FILE
@@ -20,13 +20,15 @@ from lombard.report.tables import arrange
 from lombard.report.wording import cautions, flat_settings, provenance, row_label
 
 _MARK = "compared.txt"
+_PAIRING = "A run is paired with the first only where they test the same utterances and conditions."
 
 
 def compare_runs(folders: Sequence[Path], out: Path) -> Path:
     """Write `out`/report.html with its exports. Each run is compared with the first."""
     runs = [Run.read(folder) for folder in folders]
-    if (out / RUN_FILE).exists() or ((out / REPORT_FILE).exists() and not (out / _MARK).exists()):
-        raise InputError(f"{out} holds another report. Choose another folder for the comparison.")
+    taken = [name for name in (RUN_FILE, REPORT_FILE, FIGURES, TABLES) if (out / name).exists()]
+    if taken and not (out / _MARK).exists():
+        raise InputError(f"{out} has its own {taken[0]}. Choose another folder for the comparison.")
     if len({(run.info.measure, run.info.by_snr) for run in runs}) > 1:
         raise InputError(
             "These runs score different words, or only some are by SNR, so one table cannot hold "
@@ -59,7 +61,7 @@ def compare_runs(folders: Sequence[Path], out: Path) -> Path:
     sections = [
         accuracy_section(info, summary),
         *effect_sections(info, _contrasts(runs), finite_columns(summary)),
-        Section("runs", "What differs", [_settings_table(runs, names)]),
+        Section("runs", "What differs", [_settings_table(runs, names), _PAIRING]),
     ]
     warnings = [
         f"{name}. {c}" for name, r in zip(names, runs, strict=True) for c in cautions(r.info)
@@ -75,17 +77,17 @@ def _contrasts(runs: Sequence[Run]) -> list[Contrast]:
     first, *others = (by_row(arrange(r.info, summarise_speakers(r.results))) for r in runs)
     found = []
     for number, (run, rows) in enumerate(zip(runs[1:], others, strict=True), start=2):
-        texts = [
-            {*zip(r.results["utterance"], r.results["reference"], strict=True)}
-            for r in (run, runs[0])
-        ]
-        if run.info.synthetic != runs[0].info.synthetic or texts[0] != texts[1]:
+        tested = [{*r.results["utterance"]} for r in (run, runs[0])]
+        if run.info.synthetic != runs[0].info.synthetic or tested[0] != tested[1]:
             continue
+        # One system is compared with another whatever their names, or their modalities.
+        single = len({key[0] for key in first}) == len({key[0] for key in rows}) == 1
         for key, accuracy in rows.items():
-            # With one system each, they are compared whatever their names.
-            base = next(iter(first)) if len(first) == len(rows) == 1 else key
+            base = (next(iter(first))[0], *key[1:]) if single else key
+            base = next(iter(first)) if len(first) == len(rows) == 1 else base
             if base in first and (pair := accuracy.align(first[base], join="inner"))[0].size:
-                found.append(Contrast(f"run {number}, {row_label(*key)}", "run 1", *pair))
+                against = f"run 1, {row_label(*base)}"
+                found.append(Contrast(f"run {number}, {row_label(*key)}", against, *pair))
     return found
 
 

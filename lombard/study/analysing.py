@@ -15,7 +15,7 @@ from lombard.acoustics.levels import Level
 from lombard.acoustics.noise import Partition
 from lombard.analysis.effect import fit_profile, speaker_effects, summarise_effects
 from lombard.analysis.voice import Spans, durations, measure_voice
-from lombard.corpora.corpus import Corpus, Style, Utterance
+from lombard.corpora.corpus import SYNTHETIC_MARK, Corpus, Style, Utterance
 from lombard.corpora.files import absolute, visible_files
 from lombard.corpora.genders import parse_gender
 from lombard.corpora.loading import load_waveform
@@ -27,6 +27,7 @@ from lombard.files import DEFAULT_ENCODING, refuse_to_replace
 from lombard.pool import in_processes
 from lombard.report.build import REPORT_FILE, SUMMARY_FILE
 from lombard.report.effect_page import SPEAKERS_FILE, UTTERANCES_FILE, write_effects
+from lombard.report.export import FIGURES, TABLES
 from lombard.report.run import RUN_FILE
 from lombard.study.conditions import Condition, Selection, Surroundings
 from lombard.study.phone_finding import find_phones, given_phones
@@ -70,11 +71,20 @@ def analyse_corpus(
     require_patterns([vowels])
     if (out / RUN_FILE).exists():
         raise InputError(f"{out} is a run's folder. Choose another.")
-    files = (UTTERANCES_FILE, SPEAKERS_FILE, SUMMARY_FILE, REPORT_FILE, PROFILE_FILE)
+    files = (
+        UTTERANCES_FILE,
+        SPEAKERS_FILE,
+        SUMMARY_FILE,
+        REPORT_FILE,
+        PROFILE_FILE,
+        FIGURES,
+        TABLES,
+    )
     refuse_to_replace([out / name for name in files], overwrite)
     tree, synthetic = corpus_folder(source), False
     if (tree / "alignment").is_dir() and not (tree / "audio").is_dir():
         rows = list(_annotations(tree / "alignment", vowels))
+        synthetic = any((place / SYNTHETIC_MARK).is_file() for place in (tree, source))
         notes = [
             f"There is no audio, so only the durations in {len(rows):,} alignments are measured."
         ]
@@ -115,13 +125,17 @@ def analyse_corpus(
 
 def _annotations(folder: Path, vowels: str) -> Iterator[dict]:
     for path in visible_files(folder):
-        if path.suffix == ".json" and (name := NAME.fullmatch(path.stem)):
+        if (
+            path.suffix == ".json"
+            and (name := NAME.fullmatch(path.stem))
+            and (phones := read_phone_times(path))
+        ):
             style, sentence = STYLES[name["style"]], name["spoken"] or name["prompt"]
             level = INDUCING_NOISE_LEVEL
             labels = Utterance(
                 path.stem, name["speaker"], (), 0, style=style, pair=sentence, noise_level=level
             )
-            yield _labels(labels) | durations(*_split(read_phone_times(path), vowels))
+            yield _labels(labels) | durations(*_split(phones, vowels))
 
 
 def _paired_part(corpus: Corpus, channel: str | None) -> Corpus:

@@ -6,7 +6,7 @@ from statistics import fmean
 
 import numpy as np
 
-from lombard.acoustics.effort.profile import USUAL_NOISE, read_profile
+from lombard.acoustics.effort.profile import USUAL_NOISE, describe_profile, read_profile
 from lombard.acoustics.levels import REFERENCE_RMS, Level
 from lombard.acoustics.noise import Partition
 from lombard.acoustics.room.synthesis import office_responses
@@ -67,6 +67,7 @@ class Simulations:
             recordings = Recordings(options, corpus, sides, rate)
             self._rooms, self._room_phrase = recordings.rooms(RoomChoice(), Partition.TEST)
         profile, measured = read_profile(options.lombard_profile), speaker_gains(tested)
+        self._profile = describe_profile(options.lombard_profile)
         self._gains = {
             each.id: measured.get(
                 each.speaker, profile.change(each.speaker, options.noise_level, options.seed).gain
@@ -92,7 +93,9 @@ class Simulations:
             names = tuple(each.id for each in part.utterances)
             loss = fmean(map(self._gains.__getitem__, names)) * (part.name in (PLAIN, REVERBERANT))
             target = replace(real, mean=round(real.mean - loss, 1))
-            scene = replace(part.scene, snr=MatchedSnr(target, names))
+            # At the level of the real recordings, so that only the SNR and the style differ.
+            level = dict.fromkeys(names, REFERENCE_RMS)
+            scene = replace(part.scene, level=level, snr=MatchedSnr(target, names))
             how = self.descriptions[part.name]
             how += f" Its SNR is {target.mean:g} ± {target.spread:g} dB(A)."
             parts.append(replace(part, scene=scene, snr=target.mean, description=how))
@@ -104,9 +107,9 @@ class Simulations:
         known = {
             PLAIN: "Plain speech, with noise added.",
             SNR_MATCHED: f"Plain speech at its speaker's Lombard gain ({gain:.1f} dB on average).",
-            SYNTHETIC: "Plain speech made Lombard-style, gain included. The synthesis has not been "
-            "checked against real Lombard speech.",
-            LOMBARD: "Real Lombard speech, with its gain.",
+            SYNTHETIC: f"Plain speech made Lombard-style, with a gain (profile: {self._profile}). "
+            "The synthesis has not been checked against real Lombard speech.",
+            LOMBARD: "The corpus's Lombard speech, with its gain.",
             REVERBERANT: f"Plain speech in rooms ({self._room_phrase}), with noise added.",
         }
         return {

@@ -17,11 +17,11 @@ from lombard.acoustics.scene import Scene
 from lombard.acoustics.snr import SnrStatistics
 from lombard.analysis.scoring import score
 from lombard.analysis.summary import UNADAPTED, summarise
-from lombard.corpora.corpus import Corpus, Style, Utterance
+from lombard.corpora.corpus import Corpus, Style, Utterance, fields_of
 from lombard.corpora.files import absolute
 from lombard.corpora.measure import speaker_gains
 from lombard.errors import InputError, name_some
-from lombard.language.numbers import require_language, spoken_forms
+from lombard.language.numbers import is_unspaced, require_language, spoken_forms
 from lombard.report.build import Run, write_report
 from lombard.report.examples import wav_bytes, write_example
 from lombard.report.masking import GLIMPSE_COLUMNS, GLIMPSES_FILE
@@ -29,13 +29,13 @@ from lombard.report.run import RESULT_COLUMNS, RunInfo, write_results
 from lombard.report.spreadsheet import write_csv
 from lombard.report.wording import snr_label
 from lombard.study.audit_conditions import PLAIN, AuditOptions, Simulations
+from lombard.study.experiment import Experiment
 from lombard.study.keys import key_of
 from lombard.study.listeners import Listener
 from lombard.study.outcome import genders_of, versions_used
 from lombard.study.recordings import estimate_snrs
 from lombard.study.scenes import Part
 from lombard.study.selection import item_of
-from lombard.study.settings import Experiment
 from lombard.study.task import ONLY_TASK
 from lombard.study.testing import measure_glimpses
 
@@ -124,14 +124,16 @@ def _beside_real(
                 )
             )
         notes.append("The SNR of the real recordings is estimated from them alone.")
+    if simulated := any("simulation" in fields_of(cut) for cut in real.cuts):
+        notes.append("The recordings that stand as real were made by `lombard simulate`.")
     cuts = tuple(real.cuts_by_id[each.id] for each in recorded)
-    how = f"{len(cuts)} real noisy recordings, at the level of the plain speech."
+    how = f"{len(cuts)} noisy recordings, at the level of the plain speech."
     parts = [Part(REAL, tuple(recorded), cuts, Scene(Level.normalised), math.inf, how)]
     parts += Simulations(clean, dry, options, rate).like(statistics)
     return parts, replace(
         info,
         title=f"{info.title}: which simulation predicts the real recordings?",
-        synthetic=info.synthetic or real.synthetic,
+        synthetic=info.synthetic or real.synthetic or simulated,
         by_snr=False,
         conditions={f"test {part.name}": part.description for part in parts},
         simulations={REAL: [part.name for part in parts[1:]]},
@@ -156,7 +158,7 @@ def _info(
         title=f"Audit of {listener.name}",
         corpus="given",
         synthetic=clean.synthetic,
-        measure="word accuracy",
+        measure=f"{'character' if is_unspaced(options.language) else 'word'} accuracy",
         by_snr=True,
         conditions={},
         tasks=(ONLY_TASK,),

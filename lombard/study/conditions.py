@@ -118,7 +118,7 @@ class Condition(Selection):
     rooms: RoomChoice | None = None
     noise: NoiseChoice | None = None
     mix: dict[str, float] = field(default_factory=dict)  # Other conditions, and their weights.
-    lombard_share: float | None = None  # Leave out as little of one style as gives this share.
+    lombard_share: float | None = None  # Of as many utterances as the smaller style has.
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -44,13 +44,15 @@ def print_estimate(study: Study, console: Console) -> None:
     extractions, model = study.pending_extractions(), study.settings.model
     seconds = sum(_training_seconds(system, model) for system in untrained)
     seconds += _PER_SECOND_EXTRACTED * sum(each.seconds for each in extractions)
-    unseen = [u for u in study.corpus.utterances if study.mouths.durations.get(u.id) == 0]
-    seconds += _PER_SECOND_OF_VIDEO * sum(each.duration for each in unseen)
+    unseen = sum(
+        u.duration for u in study.corpus.utterances if study.mouths.durations.get(u.id) == 0
+    )
+    seconds += _PER_SECOND_OF_VIDEO * unseen
     parameters = 4 * model.gaussians * model.dimension  # Means and variances, for two passes.
     if model.kind is ModelKind.neural:
         parameters = 4 * (model.network.layers + 2) * model.network.width**2
     size = len(untrained) * parameters * _BYTES_PER_PARAMETER
-    size += _BYTES_PER_SECOND_OF_VIDEO * sum(each.duration for each in unseen)
+    size += _BYTES_PER_SECOND_OF_VIDEO * round(unseen)
     size += sum(each.size for each in extractions)
     cores = torch.get_num_threads()
     console.print(

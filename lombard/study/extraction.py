@@ -40,6 +40,13 @@ class Extraction:
     def is_done(self) -> bool:
         return self._index_path.is_file() and self.path.is_file()
 
+    def is_whole(self) -> bool:
+        try:
+            index = json.loads(self._index_path.read_bytes())
+        except ValueError:
+            return False
+        return self.path.stat().st_size == self._frame_bytes * sum(n for _, n in index.values())
+
     def run(self, device: torch.device, advance: Callable[[float], None]) -> None:
         """`advance` is told the seconds of speech in each batch."""
         index, written = {}, 0

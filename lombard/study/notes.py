@@ -3,8 +3,8 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
 
+from lombard.acoustics.effort.profile import describe_profile
 from lombard.acoustics.noise import Partition
 from lombard.corpora.corpus import Style, fields_of
 from lombard.errors import name_some
@@ -74,19 +74,22 @@ def _on_the_split(study: Study) -> Iterator[str]:
 def _on_training(study: Study) -> Iterator[str]:
     settings, first = study.settings, study.all_systems[0]
     if held := max(len(system.held_out) for system in study.all_systems):
-        yield f"Up to {held:,} utterances of a system's training speech are held out to check it."
+        every = all(system.held_out for system in study.all_systems)
+        whose = "a system's" if every else "a fused system's, and no other's,"
+        yield f"Up to {held:,} utterances of {whose} training speech are held out to check it."
     if settings.model.kind is ModelKind.neural and settings.experiment.mllr.conditions:
         yield "A network has no Gaussians, so the tests under MLLR are left out."
     if settings.pool_snrs:
         yield "One system serves every SNR. Each training utterance draws one of them."
-    if settings.lombard_share is not None:
+    if settings.pool_styles or settings.lombard_share is not None:
         raised = sum(each.style is Style.lombard for each in first.utterances)
-        yield f"The first system trains on {raised:,} Lombard utterances of {len(first.utterances):,}."
+        total = len(first.utterances)
+        yield f"The first system trains on {raised:,} Lombard utterances of {total:,}."
     if settings.sees and any(math.isfinite(snr) for snr in settings.snrs):
         yield "Noise does not reach the lips, so video alone has one result for every SNR."
     used = {name for names in settings.experiment.used.values() for name in names}
     if raised_voices := sorted(n for n in used if settings.experiment.conditions[n].lombard):
-        profile = Path(settings.lombard_profile or "the default").name
+        profile = describe_profile(settings.lombard_profile)
         yield (
             f"The Lombard style of {name_some(raised_voices)} is synthesised (profile: {profile}). "
             "A profile that is fitted to the tested speakers flatters it."

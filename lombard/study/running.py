@@ -17,6 +17,7 @@ from lombard.study.estimate import print_estimate
 from lombard.study.folder import log_training, occupy, run_folder, write_finished
 from lombard.study.planning import plan_study
 from lombard.study.processes import complete
+from lombard.study.repair import discard_damaged
 from lombard.study.settings import Settings
 from lombard.study.study import Study
 from lombard.study.worker import Work
@@ -41,6 +42,8 @@ def run_study(
     folder = run_folder(study, one_of_many)
     try:
         with occupy(folder, study, command):
+            if damaged := discard_damaged(study):
+                status.print(f"{len(damaged)} cached files were damaged, and are made again.")
             try:
                 with _progress(study, folder, status) as report:
                     complete(study, report)

@@ -207,7 +207,8 @@ class SceneBuilder:
         stated = condition.noise and condition.noise.level
         if voices := self._voices(name, members, stated or SPEECH_PRESSURE - mean):
             gain = fmean(each.gain for each in voices.changes.values())
-            steps.insert(0, f"Lombard synthesis (a mean gain of {gain:.1f} dB)")
+            added = f" (a mean gain of {gain:.1f} dB)" * isinstance(level, Level)
+            steps.insert(0, f"Lombard synthesis{added}")
             if stated and isinstance(level, Level):
                 mean = round(mean + gain, 1)
                 steps[-1] += " before that gain"

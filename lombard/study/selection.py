@@ -1,6 +1,6 @@
 """Which utterances each condition holds, and the recordings that go with them."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -70,29 +70,37 @@ def share_out(
 
 
 def _with_share(members: Sequence[Utterance], share: float, seed: int) -> list[Utterance]:
-    wanted = {Style.lombard: share, Style.plain: 1 - share}
-    styles = {
-        style: select(Selection(style), members, "`lombard_share`")
-        for style, part in wanted.items()
-        if part > 0
-    }
-    total = min(len(own) / wanted[style] for style, own in styles.items())
-    kept = set()
-    for style, own in styles.items():
+    """As many as the smaller style has, so that a sweep of shares is not one of sizes."""
+    plain, lombard = (select(Selection(style), members, "`lombard_share`") for style in Style)
+    total, kept = min(len(plain), len(lombard)), set()
+    for own, count in ((lombard, round(share * total)), (plain, total - round(share * total))):
         places = ranks([each.id for each in own], f"share {seed}")
-        count = max(round(total * wanted[style]), 1)
         kept |= {each.id for each, place in zip(own, places, strict=True) if place < count}
     return [each for each in members if each.id in kept]
 
 
 def hold_out(members: Sequence[Utterance], share: float, seed: int) -> set[str]:
-    """The ids of about this share, and at least one. A speaker's sentence is never divided."""
-    items = sorted({repr(item_of(each)) for each in members})
+    """The ids of about this share, and at least one.
+
+    A speaker's sentence is never divided. A word keeps some training speech, if it can.
+    """
+    groups = defaultdict(list)
+    for each in members:
+        groups[each.id if len(each.words) == 1 and not each.pair else repr(item_of(each))].append(
+            each
+        )
+    left, items = Counter(word for each in members for word in each.words), sorted(groups)
     count = max(round(share * len(items)), 1)
-    chosen = {
-        item for item, n in zip(items, ranks(items, f"held {seed}"), strict=True) if n < count
-    }
-    return {each.id for each in members if repr(item_of(each)) in chosen}
+    harmless, others = list[list[Utterance]](), []
+    for index in ranks(items, f"held {seed}").argsort():
+        own = groups[items[index]]
+        taken = Counter(word for each in own for word in each.words)
+        if len(harmless) < count and all(left[word] > n for word, n in taken.items()):
+            left.subtract(taken)
+            harmless.append(own)
+        else:
+            others.append(own)
+    return {each.id for own in (harmless + others)[:count] for each in own}
 
 
 def _take(utterance: Utterance) -> str:

@@ -27,8 +27,9 @@ from lombard.models.beam_search import BeamOptions, Dictation
 from lombard.models.phone_graph import phone_graph
 from lombard.models.vocabulary import Vocabulary
 from lombard.study.conditions import Selection
+from lombard.study.experiment import AUTO, TaskChoice
 from lombard.study.keys import key_of
-from lombard.study.settings import AUTO, Settings, TaskChoice
+from lombard.study.settings import Settings
 from lombard.training.options import ModelKind
 
 ONLY_TASK, NGRAM = "all", "ngram"
@@ -118,28 +119,35 @@ def make_tasks(
             f"No test utterance has the `task` of any of {', '.join(choices)}, but only "
             f"{name_some(sorted({u.task or '' for u in tested}))}. Set experiment.tasks.NAME.items."
         )
-    beam = BeamOptions(most_active=settings.beam.most_active)  # The demo sets that for any study.
-    searched = settings.language_model or settings.beam != beam
-    if searched and not any(isinstance(t.grammar, Dictation) for t in tasks):
-        raise InputError("`language_model` or `beam` is given, but no task has the grammar ngram.")
+    _require_search_settings_used(settings, tasks)
     words = {word for each in trained for word in each.words}
     words |= {word for task in tasks for word in task.grammar.words}
-    if whole_words:
-        vocabulary = Vocabulary.of_words(words, settings.model.word_states)
-    else:
-        vocabulary = Vocabulary.of(load_lexicon(source, words, settings.encoding))
-    voices = settings.experiment.voices
-    if voices.conditions and not {phone.rstrip(":") for phone in vocabulary.phones} & {
-        *voices.vowels
-    }:
-        raise InputError(
-            f"The lexicon has none of the vowels {' '.join(voices.vowels)}. Name its own in "
-            "`experiment.voices.vowels`, or set experiment.voices.conditions=[]."
-        )
+    vocabulary = _vocabulary(settings, source, words)
     for task in tasks:
         if isinstance(task.grammar, Grammar):
             phone_graph(task.grammar, vocabulary)  # Refuses one that is too large, before training.
     return vocabulary, tuple(tasks)
+
+
+def _require_search_settings_used(settings: Settings, tasks: Sequence[Task]) -> None:
+    beam = BeamOptions(most_active=settings.beam.most_active)  # The demo sets that for any study.
+    searched = settings.language_model or settings.beam != beam
+    if searched and not any(isinstance(t.grammar, Dictation) for t in tasks):
+        raise InputError("`language_model` or `beam` is given, but no task has the grammar ngram.")
+
+
+def _vocabulary(settings: Settings, source: str, words: set[str]) -> Vocabulary:
+    if settings.model.kind is ModelKind.whole_word:
+        vocabulary = Vocabulary.of_words(words, settings.model.word_states)
+    else:
+        vocabulary = Vocabulary.of(load_lexicon(source, words, settings.encoding))
+    voices, phones = settings.experiment.voices, {phone.rstrip(":") for phone in vocabulary.phones}
+    if voices.conditions and phones.isdisjoint(voices.vowels):
+        raise InputError(
+            f"The lexicon has none of the vowels {' '.join(voices.vowels)}. Name its own in "
+            "`experiment.voices.vowels`, or set experiment.voices.conditions=[]."
+        )
+    return vocabulary
 
 
 def _choices(settings: Settings, tested: Sequence[Utterance]) -> dict[str, TaskChoice]:

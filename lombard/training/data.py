@@ -64,7 +64,10 @@ class Slot(Generic[Value]):
         if self._path is None:
             self._values.append(value)
         else:
-            torch.save(value, self._path)
+            try:
+                torch.save(value, self._path)
+            except RuntimeError as error:  # How PyTorch says that a disk is full.
+                raise OSError(f"cannot write {self._path}") from error
 
     def clear(self) -> None:
         self._values.clear()

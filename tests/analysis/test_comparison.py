@@ -11,6 +11,7 @@ from tests.report.planted import make_results
 def speakers_of(real, simulated, words=200):
     system = {
         "train_condition": "t",
+        "modality": "audio",
         "task": "a",
         "grammar_weight": 12.0,
         "mllr": "none",

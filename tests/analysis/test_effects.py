@@ -43,6 +43,21 @@ def test_a_planted_shift_is_read_off_only_where_the_reference_was_tested():
     ).all()
 
 
+def test_no_shift_is_read_off_a_plateau_or_below_zero():
+    snrs, plateau = np.array([-6.0, 0, 6, 12]), np.array([[50.0, 85, 94, 95]])
+    assert np.isnan(equivalent_shifts(snrs, plateau, plateau - 2).shift).tolist() == [0, 0, 1, 1]
+    inserting = np.array([[-40.0, -5, 40, 70]])
+    assert np.isnan(equivalent_shifts(snrs, inserting, inserting + 3).shift[:2]).all()
+
+
+def test_japanese_is_scored_by_characters():
+    assert (
+        spoken_forms("今日 は 晴れ", "ja")
+        == spoken_forms("今日は、晴れ。", "ja")
+        == [tuple("今日は晴れ")]
+    )
+
+
 def test_the_paper_s_table_gives_the_shifts_that_it_reads_by_eye():
     plain = np.array([[45.6, 64.5, 73.6, 79.0, 85.6]])
     for row, decibels in (([75.9, 80.2, 83.7, 85.6, 88.3], 6.5), ([64.1, 71, 76.1, 78.9, 82], 3)):
@@ -115,6 +130,11 @@ def test_confusions_are_by_position_or_by_alignment():
         ("call 911", "call nine one one"),
         ("in 1984", "in nineteen eighty four"),
         ("the 21st: 3.5%", "the twenty first three point five percent"),
+        (
+            "Mr. Smith paid $101 at -5°",
+            "mister smith paid one hundred one dollars at minus five degrees",
+        ),
+        ("in 1990 dial 12", "in nineteen ninety dial one two"),
         ("007", "zero zero seven"),
         ("It’s twenty-one", "it's twenty one"),
     ],

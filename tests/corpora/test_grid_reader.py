@@ -84,7 +84,9 @@ def test_bad_folders_and_files(tmp_path):
     (tmp_path / "s1/loop").symlink_to(tmp_path)
     assert list(prepare_grid(tmp_path).left_out) == ["s1/noise.wav"]
     (tmp_path / "s1/bbaf3n.mpg").write_bytes(b"not a video")
-    with pytest.raises(InputError, match=r"bbaf3n\.mpg"):
+    assert "bbaf3n.mpg" in prepare_grid(tmp_path).left_out["s1_bbaf3n"]
+    (tmp_path / "s1/bbaf5n.wav").write_bytes(b"not a sound")
+    with pytest.raises(InputError, match=r"bbaf5n\.wav"):
         prepare_grid(tmp_path)
     write_sound(tmp_path / "bbaf4n.wav")
     with pytest.raises(InputError, match=r"speaker of .*bbaf4n"):

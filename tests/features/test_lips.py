@@ -1,3 +1,4 @@
+import shutil
 from fractions import Fraction
 
 import av
@@ -6,6 +7,7 @@ import pytest
 import torch
 
 from benchmarks.literal_lips import detect_landmarks, literal_cosines, read_frames, write_landmarks
+from lombard.corpora.grid import prepare_grid
 from lombard.corpora.video_clips import VideoClip
 from lombard.errors import InputError
 from lombard.features.frames import Frames
@@ -13,7 +15,7 @@ from lombard.features.front_end import FrontEnd, Normalisation
 from lombard.features.lips.landmarks import face_model, track_landmarks
 from lombard.features.lips.region import OUTER_LIPS, TEMPLATE, lip_region
 from lombard.features.lips.video import read_video
-from lombard.features.streams import Modality, Streams
+from lombard.features.streams import Lips, Modality, Streams
 
 RING = np.column_stack([np.cos(np.arange(12) * np.pi / 6), np.sin(np.arange(12) * np.pi / 6)])
 
@@ -34,7 +36,7 @@ def face(real_data):
 def film(path, frames, milliseconds=None, rotation=0):
     with av.open(str(path), "w") as container:
         stream = container.add_stream("png", 25, width=frames[0].shape[1], height=len(frames[0]))
-        stream.pix_fmt, stream.codec_context.time_base = "gray", Fraction(1, 1000)
+        stream.codec_context.pix_fmt, stream.codec_context.time_base = "gray", Fraction(1, 1000)
         if rotation:
             stream.set_display_rotation(rotation)
         for index, picture in enumerate(frames):
@@ -73,7 +75,9 @@ def test_the_region_undoes_a_planted_pose_and_ignores_one_wild_frame():
 
 def test_frames_are_placed_by_their_timestamps(tmp_path):
     mouth = flat_clip(tmp_path, [0, 40, 80, 240, 280, 320, 440, 480, 520]).mouth()
-    streams = Streams(FrontEnd(normalisation=Normalisation.none), Modality.video)
+    streams = Streams(
+        FrontEnd(normalisation=Normalisation.none), Modality.video, Lips(frame_shift=0.02)
+    )
     brightness = streams.join(None, [mouth]).values[:, 0] / 240
     assert len(brightness) == 28
     # Frame i is centred on 20 i + 10 ms, and a picture on 20 ms after its stamp.
@@ -139,6 +143,38 @@ def test_the_features_are_those_of_the_literal_pipeline(model, face, tmp_path):
     )
     assert np.linalg.norm(ours - literal) < 0.03 * np.linalg.norm(literal - literal.mean(0))
     assert np.abs(track_landmarks(frames, model) - points).mean() < 1
+
+
+def test_placeholders_and_openface_s_other_columns_change_nothing(model, face, tmp_path):
+    points, path = track_landmarks(read_frames(face), model), tmp_path / "found.csv"
+
+    def cosines(changed):
+        write_landmarks(path, changed)
+        return VideoClip(face, path).mouth().cosines
+
+    whole, gap, scrambled = cosines(points), points.copy(), points.copy()
+    lines = path.read_text().splitlines()
+    path.write_text("\n".join([lines[0] + ", X_0, X_48", *(line + ", 1, 2" for line in lines[1:])]))
+    assert np.array_equal(VideoClip(face, path).mouth().cosines, whole)
+    gap[3], gap[5, 36] = 0, -1
+    assert np.abs(cosines(gap) - np.delete(whole, 3, 0)).mean() < 0.05 * whole.std(0).mean()
+    scrambled[:, :48] = 100
+    with pytest.raises(InputError, match="do not lie as those of a face"):
+        cosines(scrambled)
+
+
+def test_grid_as_published_pairs_each_video_with_its_own_sound(real_data, tmp_path):
+    published = real_data / "grid_as_published"
+    for name in ("s20", "s22"):
+        shutil.copytree(published / name, tmp_path / name)
+    (tmp_path / "audio_25k" / "s20").mkdir(parents=True)
+    shutil.copy(next(published.glob("audio_25k/*/*.wav")), tmp_path / "audio_25k/s20/brbk7n.wav")
+    (tmp_path / "s22" / "lbbc3a.mpg").write_bytes(
+        (published / "s22/lbbc2a.mpg").read_bytes()[:1500]
+    )
+    corpus = prepare_grid(tmp_path, video=True)
+    assert [each.video.name for each in corpus.utterances] == ["brbk7n.mpg", "lbbc2a.mpg"]
+    assert list(corpus.left_out) == ["s22_lbbc3a"]
 
 
 def test_a_short_gap_is_bridged_and_a_long_one_named(model, face, tmp_path):

@@ -60,7 +60,20 @@ def test_the_table_is_conditions_by_snr_with_published_figures_beside_ours(run):
 def test_the_page_has_speakers_counts_and_what_is_needed_to_repeat_the_run(run):
     page = Page(run)
     assert ["s0", "100.0", "87.5", "87.5", "87.5", "87.5"] in page.rows
-    assert ["plain", "lombard", "-12 dB", "40", "5", "1.7", "20", "0", "13", "7", "0"] in page.rows
+    assert [
+        "plain",
+        "lombard",
+        "-12 dB",
+        "40",
+        "5",
+        "4.2",
+        "1.7",
+        "20",
+        "0",
+        "13",
+        "7",
+        "0",
+    ] in page.rows
     for text in (
         "A paper, Table 1",
         "Files left out: 1",
@@ -83,7 +96,7 @@ def test_the_summary_file_has_the_accuracies_and_the_published_figures(run):
 
 def test_a_whole_real_run_says_real_everywhere(run):
     page = Page(run)
-    assert len(page.figures) == 2
+    assert len(page.figures) == 4
     assert all("real speech" in text for text in page.captions + page.figures)
     assert "synthetic" not in page.text
     assert "PARTIAL" not in page.text
@@ -125,7 +138,7 @@ def test_users_text_stays_text(tmp_path):
     page = Page(tmp_path)
     assert not page.tags & {"script", "link"}
     assert page.rows[1][1] == text
-    assert all(f"test {text}" in figure for figure in page.figures)
+    assert sum(text in figure for figure in page.figures) == 3  # All but the confusions.
     assert set(pd.read_csv(tmp_path / "summary.csv")["test_condition"]) == {f"'{text}"}
 
 

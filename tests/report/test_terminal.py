@@ -5,14 +5,17 @@ import re
 from rich.console import Console
 
 from lombard.analysis.summary import summarise
+from lombard.report.build import Run
 from lombard.report.run import Published
+from lombard.report.tables import annotate
 from lombard.report.terminal import print_summary
 from tests.report.planted import CONDITIONS, SNRS, make_info, make_results
 
 
 def printed(results, encoding="utf-8", **changes):
     stream = io.TextIOWrapper(io.BytesIO(), encoding=encoding)
-    print_summary(make_info(**changes), summarise(results), Console(file=stream, width=80))
+    info, summary = annotate(make_info(**changes), summarise(results))
+    print_summary(Run(None, info, results, summary), Console(file=stream, width=80))
     stream.seek(0)
     return stream.read()
 

@@ -7,12 +7,22 @@ from pathlib import Path
 import pytest
 from rich.console import Console
 
+from lombard.cli.main import main
 from lombard.study.configuration import load_settings
 from lombard.study.planning import plan_study
 from lombard.study.running import run_study
 
 PROJECT = Path(__file__).parents[2]
 SMALL = ["corpus.speakers=3", "corpus.sentences=12", "folds=2", "snrs=[0]", "model.gaussians=200"]
+
+
+def exit_status(*arguments):
+    """Of the `lombard` command, run in this process."""
+    try:
+        main([str(each) for each in arguments])
+    except SystemExit as ending:
+        return ending.code
+    return 0
 
 
 class Bench:

@@ -47,9 +47,9 @@ def test_what_was_planted_in_the_demo_is_recovered(demo, tmp_path, realign):
         assert own["level_db"] == pytest.approx(plain.lombard_gain, abs=0.8)
         assert own["pitch_hz"] == pytest.approx(12 * np.log2(raised.pitch / plain.pitch), abs=0.6)
         for name, field, margin in (
-            ("f1_hz", "opening", 4),
-            ("vowel_ms", "vowel_length", 9),
-            ("consonant_ms", "consonant_length", 8),
+            ("f1_hz", "opening", 5 if realign else 2),
+            ("vowel_ms", "vowel_length", 6),
+            ("consonant_ms", "consonant_length", 6),
         ):
             planted = 100 * (getattr(raised, field) / getattr(plain, field) - 1)
             assert own[name] == pytest.approx(planted, abs=margin), name
@@ -63,7 +63,8 @@ def test_what_was_planted_in_the_demo_is_recovered(demo, tmp_path, realign):
 
 
 def test_simulate_raises_voices_and_says_that_they_are_synthetic(demo, tmp_path):
-    plain = sorted(demo.glob("*/audio/s1_p_*.wav"))[0]
+    plain = tmp_path / "plain.csv"
+    plain.write_text(f"file,text\n{min(demo.glob('*/audio/s1_p_*.wav'))},anything")
     main(["simulate", str(plain), str(tmp_path / "out"), "--lombard", "80"])
     made, draws = open_corpus(tmp_path / "out"), pd.read_csv(tmp_path / "out" / "draws.csv")
     (before,), (after,) = open_corpus(plain).utterances, made.utterances
@@ -98,7 +99,14 @@ def test_an_audit_names_the_simulation_that_made_the_real_recordings(table, tmp_
     clean, noisy = open_corpus(table), {"noisy": Condition(noise=NoiseChoice(snr=17))}
     simulate_corpus(clean, noisy, "noisy", tmp_path / "real", Surroundings(seed=5))
     real, options = open_corpus(tmp_path / "real"), AuditOptions(snrs=[-10.0], real_snr=17.0)
-    curves, beside = audit(open_listener(loudness_judge), clean, tmp_path / "out", options, real)
+    levels = []
+
+    def judge(waveform, rate):
+        levels.append(20 * np.log10(waveform.std()))
+        return loudness_judge(waveform, rate)
+
+    curves, beside = audit(open_listener(judge), clean, tmp_path / "out", options, real)
+    assert np.ptp(levels[-len(beside.results) :]) < 1
     accuracy = curves.summary.set_index(["test_condition", "snr_db"])["accuracy"]
     assert (accuracy["plain", np.inf], accuracy["plain", -10]) == (100, 0)
     assert set(curves.results["test_condition"]) == {

@@ -13,12 +13,11 @@ from parselmouth.praat import call
 from scipy.signal import resample_poly
 
 from lombard.acoustics.noise import Partition
-from lombard.cli.main import main
 from lombard.corpora.loading import load_batch
 from lombard.errors import InputError
 from lombard.report.run import read_results
 from lombard.training.saving import load_recogniser, save_recogniser
-from tests.study.conftest import SMALL, Bench
+from tests.study.conftest import SMALL, Bench, exit_status
 
 
 @pytest.fixture(scope="module")
@@ -37,9 +36,7 @@ def path_of(cut):
 
 
 def lombard(capsys, *arguments):
-    with pytest.raises(SystemExit) as ending:
-        main([str(each) for each in arguments])
-    return ending.value.code, *capsys.readouterr()
+    return exit_status(*arguments), *capsys.readouterr()
 
 
 def test_a_saved_recogniser_hears_what_the_study_heard(finished, capsys, tmp_path):

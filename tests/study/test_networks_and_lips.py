@@ -7,11 +7,12 @@ from scipy.stats import ttest_rel
 
 from lombard.acoustics.noise import Partition
 from lombard.cli.main import main
-from lombard.corpora.corpus import Style
+from lombard.corpora.corpus import Style, Utterance
 from lombard.corpora.loading import load_batch
 from lombard.errors import InputError
 from lombard.report.build import write_report
 from lombard.report.run import RunInfo, read_results
+from lombard.study.selection import hold_out
 from lombard.study.teaching import Teacher
 from lombard.training.parameters import tensors_of
 from lombard.training.saving import read_record
@@ -159,7 +160,7 @@ def test_one_model_for_all_snrs_and_styles(bench):
         (name, snr) for name in ("plain", "lombard", "compensated") for snr in study.settings.snrs
     }
     (part,) = first.parts
-    assert [sum(u.style is style for u in part.utterances) for style in Style] == [36, 12]
+    assert [sum(u.style is style for u in part.utterances) for style in Style] == [27, 9]
     batch = load_batch(part.cuts, 16000)
     levels = [
         part.scene(batch, Partition.TRAIN, epoch).noise.square().sum(1).div(batch.lengths).sqrt()
@@ -167,6 +168,16 @@ def test_one_model_for_all_snrs_and_styles(bench):
     ]
     assert set(levels[0].double().round(decimals=3).tolist()) == {0.0, 0.05, 0.1}
     assert not torch.allclose(*levels, atol=0.01)
+
+
+def test_no_word_is_held_out_whole_if_it_can_be_kept():
+    words = [
+        Utterance(f"{word}{take}", "me", (word,), 1.0) for word in "abcdefghij" for take in (1, 2)
+    ]
+    for seed in range(20):
+        held = hold_out(words, 0.4, seed)
+        assert len(held) == len({name[0] for name in held}) == 8
+    assert len(hold_out(words[::2], 0.05, 0)) == 1
 
 
 def test_unseen_speakers_are_never_trained_on_and_every_word_counts(bench):

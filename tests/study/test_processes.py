@@ -72,7 +72,6 @@ def test_shards_run_through_submitit_and_merge(finished, bench):
     bench.finish("hydra/launcher=submitit_local", "shards=2", "shard=0,1", flags=["-m"])
     shards = sorted(bench.out.iterdir())
     assert [len(read_results(shard)) for shard in shards] == [54, 54]
-    with pytest.raises(SystemExit, match="0"):
-        main(["report", *map(str, shards), "--out", str(bench.folder / "merged")])
+    main(["report", *map(str, shards), "--out", str(bench.folder / "merged")])
     merged = (bench.folder / "merged" / "summary.csv").read_bytes()
     assert merged == (finished.out / "summary.csv").read_bytes()

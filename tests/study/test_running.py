@@ -11,7 +11,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from lombard.errors import InputError
 from lombard.report.run import RunInfo, read_results
-from lombard.study import worker
+from lombard.study import teaching
 from tests.study.conftest import Bench
 
 
@@ -65,7 +65,7 @@ def test_both_experiments_share_the_plain_systems(again):
 
 
 def test_a_stopped_study_says_so_and_then_ends_as_an_unbroken_one(finished, bench, monkeypatch):
-    train, calls = worker.train_system, []
+    train, calls = teaching.train_system, []
 
     def stop_in_the_second(*arguments, **options):
         calls.append(None)
@@ -73,7 +73,7 @@ def test_a_stopped_study_says_so_and_then_ends_as_an_unbroken_one(finished, benc
             raise KeyboardInterrupt
         return train(*arguments, **options)
 
-    monkeypatch.setattr(worker, "train_system", stop_in_the_second)
+    monkeypatch.setattr(teaching, "train_system", stop_in_the_second)
     with pytest.raises(KeyboardInterrupt):
         bench.run()
     assert "PARTIAL: 5 of 6" in (bench.out / "report.html").read_text()

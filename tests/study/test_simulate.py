@@ -11,18 +11,12 @@ import torch
 
 from benchmarks.kaldi.programs import Workshop, kaldi_installed
 from lombard.acoustics.snr import segmental_snr
-from lombard.cli.main import main
 from lombard.corpora.demo.synthesis import synthesise
 from lombard.corpora.demo.voice import make_voice
 from lombard.corpora.manifest import prepare_manifest
+from tests.study.conftest import exit_status as lombard
 
 RATE = 16000
-
-
-def lombard(*arguments):
-    with pytest.raises(SystemExit) as exit:
-        main([str(each) for each in arguments])
-    return exit.value.code
 
 
 def room(seed):

@@ -70,8 +70,7 @@ def own_tables(bench, study, tmp_path):
     tests.to_csv(tmp_path / "test.csv", index=False)
     for name in ("distant", "close"):
         files = folder / "pulses.wav", folder / f"pulses_{name}.wav", tmp_path / f"{name}.wav"
-        with pytest.raises(SystemExit):
-            main(["room", "identify", *map(str, files)])
+        main(["room", "identify", *map(str, files)])
     paths = {"corpus.root": tmp_path / "train.csv", "test_corpus.root": tmp_path / "test.csv"}
     paths |= {"rooms": tmp_path / "distant.wav", "site.device": tmp_path / "close.wav"}
     paths |= {"noise": folder / "noise.wav", "site.quiet_noise": folder / "quiet.wav"}
@@ -169,8 +168,7 @@ def test_bad_input_is_named_before_any_training(own_tables, tmp_path):
     (tmp_path / "short.dict").write_text("\n".join(rest))
     with pytest.raises(InputError, match=f"1 of the words: {first.split()[0]}"):
         own.plan(calibrated, f"lexicon='{tmp_path / 'short.dict'}'")
-    with pytest.raises(SystemExit):
-        main(["lm", str(folder / "text.txt"), str(tmp_path / "lm.arpa")])
+    main(["lm", str(folder / "text.txt"), str(tmp_path / "lm.arpa")])
     (tmp_path / "cut.arpa").write_bytes((tmp_path / "lm.arpa").read_bytes()[:50_000])
     with pytest.raises(InputError, match=r"cut\.arpa.* truncated"):
         own.plan(calibrated, f"language_model='{tmp_path / 'cut.arpa'}'")
@@ -215,8 +213,7 @@ def test_a_small_run_gives_every_figure_and_recovers_what_was_planted(bench, cap
     row = pd.read_csv(run / "results.csv").query("test_condition == 'NC' and task == 'CSR'").iloc[0]
     cut = bench.plan().corpus.cuts_by_id[row["utterance"]]
     soundfile.write(tmp_path / "a.wav", cut.load_audio()[0], 16000)
-    with pytest.raises(SystemExit):
-        main(["transcribe", str(run), str(tmp_path / "a.wav")])
+    main(["transcribe", str(run), str(tmp_path / "a.wav")])
     assert capsys.readouterr().out.split("\t")[-1].strip() == row["hypothesis"]
 
 

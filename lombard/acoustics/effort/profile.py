@@ -82,3 +82,9 @@ def read_profile(path: Path | str | None) -> Profile:
         raise InputError(
             f"{path} is not a Lombard profile ({error!r}). `lombard analyze` writes one."
         ) from error
+
+
+def describe_profile(path: Path | str | None) -> str:
+    if path is None:
+        return "the default"
+    return Path(path).name + ", fitted to synthetic speech" * read_profile(path).synthetic

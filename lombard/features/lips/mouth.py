@@ -47,7 +47,10 @@ def mouth_of(video: Video, points: np.ndarray, path: Path) -> Mouth:
     middles, extents = lips.mean(1), np.ptp(lips, axis=1).max(0)
     if not ((middles >= 0) & (middles < frames[0].shape[::-1])).all() or extents.min() < 2:
         raise InputError(f"The lips of {path} have no size, or lie outside it. Check landmarks.")
-    region = lip_region(points[shown], times)
+    try:
+        region = lip_region(points[shown], times)
+    except ValueError as error:
+        raise InputError(f"Cannot use {path}: {error}. Give the lips' landmarks alone.") from error
     boxes = crop(frames, region, (_SIDE, _SIDE))
     fine = crop(
         frames,

@@ -24,6 +24,7 @@ TEMPLATE = {
 }
 _TEMPLATE_MOUTH = 0.85  # The diagonal of its lips' box.
 _CONTEXT = 1.2
+_MOST_MISFIT = 0.15
 
 
 class Region(NamedTuple):
@@ -35,13 +36,14 @@ class Region(NamedTuple):
 
 
 def lip_region(points: np.ndarray, times: np.ndarray) -> Region:
-    """From landmarks (F, 68, 2). If eyes and nose are NaN, as in profile, only scale is set."""
-    lips = points[:, OUTER_LIPS]
-    if np.isnan(points[:, list(TEMPLATE)]).any():
+    """From landmarks (F, 68, 2). Without eyes and nose, as in profile, only scale is set."""
+    lips, stable = points[:, OUTER_LIPS], points[:, list(TEMPLATE)]
+    stable = stable[np.isfinite(stable).all((1, 2))]
+    if 2 * len(stable) < len(points):
         diagonal = np.median(np.linalg.norm(np.ptp(lips, axis=1), axis=1))
         pose = np.eye(3, 2) * _TEMPLATE_MOUTH / diagonal
     else:
-        pose = _typical_pose(points[:, list(TEMPLATE)])
+        pose = _typical_pose(stable)
     lips = lips @ pose[:2] + pose[2]
     low, high = lips.min(1), lips.max(1)
     slope, intercept = np.polyfit(times, (low + high) / 2, 1)
@@ -53,7 +55,11 @@ def _typical_pose(stable: np.ndarray) -> np.ndarray:
     homogeneous = np.concatenate([stable, np.ones_like(stable[..., :1])], axis=2)
     poses = np.linalg.pinv(homogeneous) @ np.array(list(TEMPLATE.values()))
     shifts = homogeneous.mean(0) @ (poses - poses.mean(0))
-    return poses[np.square(shifts).sum((1, 2)).argmin()]
+    chosen = np.square(shifts).sum((1, 2)).argmin()
+    misfit = homogeneous[chosen] @ poses[chosen] - list(TEMPLATE.values())
+    if np.sqrt(np.square(misfit).sum(1).mean()) > _MOST_MISFIT:
+        raise ValueError("its eyes and nose do not lie as those of a face seen from the front")
+    return poses[chosen]
 
 
 def crop(frames: list[np.ndarray], region: Region, shape: tuple[int, int]) -> np.ndarray:

@@ -24,7 +24,7 @@ class Video(NamedTuple):
 
 
 def read_video(path: Path, start: Seconds = 0.0, duration: Seconds | None = None) -> Video:
-    """The frames that show during a stretch. Times count from the file's first frame."""
+    """The frames whose middle lies in a stretch. Times count from the file's first frame."""
     if not path.is_file():
         raise InputError(f"There is no file {path}. Check the path.")
     try:
@@ -40,16 +40,17 @@ def _decode(
     path: Path, container: av.container.InputContainer, start: Seconds, duration: Seconds
 ) -> Video:
     stream, to_grey = container.streams.video[0], VideoReformatter()
-    stream.thread_count = 1  # Clips are read side by side.
+    stream.codec_context.thread_count = 1  # Clips are read side by side.
     usual = 1 / float(stream.guessed_rate or 25)
-    frames, stamps, shrinkage = [], list[Seconds](), 1
+    frames, stamps, shrinkage, outlasts = [], list[Seconds](), 1, False
     for frame in container.decode(stream):
         stamps.append(usual * len(stamps) if frame.time is None else frame.time)
         time = stamps[-1] - stamps[0] - start
-        if time >= duration:
+        if time + usual / 2 >= duration:
             stamps.pop()
+            outlasts = True
             break
-        if time + usual <= 0:
+        if time + usual / 2 <= 0:
             continue
         if frame.is_corrupt:
             raise _damaged(path, f"frame {len(stamps)} is corrupt")
@@ -66,7 +67,8 @@ def _decode(
     if not (np.diff(times) > 0).all():
         raise _damaged(path, "its frames' times do not rise")
     step = float(np.median(np.diff(times)))
-    return Video(frames, times + step / 2, min(times[-1] + step, duration), first, shrinkage)
+    length = duration if outlasts else min(times[-1] + step, duration)
+    return Video(frames, times + step / 2, length, first, shrinkage)
 
 
 def _damaged(path: Path, cause: str) -> InputError:

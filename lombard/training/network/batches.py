@@ -1,6 +1,7 @@
 """Dry utterances in batches of like length. Their scenes are applied in the training step."""
 
 import random
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -73,7 +74,12 @@ class Batches(LightningDataModule):
 
     def plan(self, epoch: int, held_out: bool = False) -> list[tuple[Scene, list[Cut]]]:
         """The same for every rank, and after a restart."""
-        batches = []
+        with warnings.catch_warnings(action="ignore"):  # Lhotse's advice is for lazy manifests.
+            batches = list(self._buckets(epoch, held_out))
+        random.Random(f"{self._seed} {epoch}").shuffle(batches)
+        return batches
+
+    def _buckets(self, epoch: int, held_out: bool) -> Iterator[tuple[Scene, list[Cut]]]:
         for lesson in self._lessons:
             if cuts := lesson.held_out if held_out else lesson.trained:
                 durations = sorted(cut.duration for cut in cuts)
@@ -90,9 +96,7 @@ class Batches(LightningDataModule):
                     rank=0,
                 )
                 sampler.set_epoch(epoch)
-                batches += [(lesson.scene, list(each)) for each in sampler]
-        random.Random(f"{self._seed} {epoch}").shuffle(batches)
-        return batches
+                yield from ((lesson.scene, list(each)) for each in sampler)
 
     def load(self, scene: Scene, cuts: Sequence[Cut], rank: int = 0, ranks: int = 1) -> Batch:
         own = cuts[rank::ranks] or cuts[:1]
