@@ -104,7 +104,7 @@ def test_the_examples_run(page, stand_ins, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(stand_ins, tmp_path / "here"))
     for language, mark, text in BLOCK.findall(page.read_text(encoding="utf-8")):
         if language == "yaml":  # Its mark is its file's name.
-            Path(mark).parent.mkdir(exist_ok=True)
+            Path(mark).parent.mkdir(parents=True, exist_ok=True)
             Path(mark).write_text(text, encoding="utf-8")
         elif language == "python":
             exec(text, {"__name__": "__main__"})

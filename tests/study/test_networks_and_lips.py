@@ -140,9 +140,10 @@ def test_a_network_resumes_exactly_and_ignores_a_truncated_checkpoint(bench):
 )
 def test_networks_learn(bench, further):
     size = ["corpus.sentences=30", "snrs=[inf]", "model.network.batch_seconds=12"]
-    bench.finish(*NETWORK, *size, "model.network.epochs=20", *further)
-    assert read_results(bench.out)["errors"].mean() < 1.3  # By chance it would be 1.86.
-    assert RunInfo.read(bench.out).systems == 2
+    bench.finish(*NETWORK, *size, "model.network.epochs=20", "shards=2", *further)
+    (first_fold,) = bench.out.iterdir()
+    assert read_results(first_fold)["errors"].mean() < 1.3  # By chance it would be 1.86.
+    assert RunInfo.read(first_fold).systems == 2
     assert not list(bench.cache.glob("systems/*.checkpoint"))
 
 
