@@ -40,8 +40,12 @@ class View(Enum):
 
 
 def corpus_folder(root: Path) -> Path:
-    """The folder that holds `audio/` and `json/`, given it or its parent."""
+    """The folder that holds `audio/` and `json/`, given it or a folder up to two above it."""
     root = absolute(root)
+    if not any((root / part).is_dir() for part in (FOLDER, "audio", "json")):
+        nested = [*root.glob(f"[!._]*/{FOLDER}/json"), *root.glob("[!._]*/json")]
+        if len(nested) == 1 and (nested[0].parent / "audio").is_dir():
+            return nested[0].parent
     is_itself = root.name == FOLDER or any((root / part).is_dir() for part in ("audio", "json"))
     return root if is_itself and not (root / FOLDER).is_dir() else root / FOLDER
 

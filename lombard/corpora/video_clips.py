@@ -44,11 +44,11 @@ class VideoClip:
         points, listed = np.full((len(video.frames), POINTS, 2), np.nan), set()
         for number, row in sheet.rows.items():
             try:
-                frame = int(row.get("frame", ""))
-                if frame < 1 or frame in listed:
-                    raise ValueError(f"it has frame {frame}")
+                frame = float(row.get("frame", ""))
+                if frame < 1 or not frame.is_integer() or frame in listed:
+                    raise ValueError(f"it has frame {frame:g}")
                 listed.add(frame)
-                if 0 <= (own := frame - 1 - video.first) < len(points) and _succeeded(row):
+                if 0 <= (own := int(frame) - 1 - video.first) < len(points) and _succeeded(row):
                     points[own].flat = [float(row.get(name, "nan")) for name in _COLUMNS]
             except ValueError as error:
                 raise InputError(

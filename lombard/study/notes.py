@@ -85,7 +85,9 @@ def _on_training(study: Study) -> Iterator[str]:
         raised = sum(each.style is Style.lombard for each in first.utterances)
         total = len(first.utterances)
         yield f"The first system trains on {raised:,} Lombard utterances of {total:,}."
-    if settings.sees and any(math.isfinite(snr) for snr in settings.snrs):
+    if any(not each.modality.hears for each in settings.streams) and any(
+        math.isfinite(snr) for snr in settings.snrs
+    ):
         yield "Noise does not reach the lips, so video alone has one result for every SNR."
     used = {name for names in settings.experiment.used.values() for name in names}
     if raised_voices := sorted(n for n in used if settings.experiment.conditions[n].lombard):

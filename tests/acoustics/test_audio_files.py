@@ -1,3 +1,4 @@
+import av
 import numpy as np
 import pytest
 import soundfile
@@ -24,6 +25,24 @@ def test_any_rate_and_format_gives_the_same_sound(tmp_path, name, rate, subtype,
     soundfile.write(tmp_path / name, np.stack([tone(rate)] * channels, axis=1), rate, subtype)
     found = read_audio(tmp_path / name, 16000)
     np.testing.assert_allclose(found[500:-500], tone(16000)[500:-500], atol=2e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "codec"),
+    [("音 1.ogg", None), ("音 1.mp3", None), ("音 1.mkv", "flac"), ("音 1.mp4", "aac")],
+)
+def test_lossy_sound_and_a_video_s_track_keep_their_time_and_level(tmp_path, name, codec):
+    stereo = np.stack([tone(44100)] * 2)
+    if codec is None:
+        soundfile.write(tmp_path / name, stereo.T, 44100)
+    else:
+        with av.open(str(tmp_path / name), "w") as container:
+            stream = container.add_stream(codec, 44100, layout="stereo")
+            frame = av.AudioFrame.from_ndarray(stereo.astype(np.float32), "fltp", "stereo")
+            frame.sample_rate, frame.pts = 44100, 0
+            container.mux([*stream.encode(frame), *stream.encode()])
+    found = read_audio(tmp_path / name, 16000)
+    np.testing.assert_allclose(found[2000:14000], tone(16000)[2000:14000], atol=0.05)
 
 
 def test_loud_mixtures_are_written_without_clipping(tmp_path):

@@ -4,11 +4,13 @@ import random
 import shutil
 import signal
 import time
+from pathlib import Path
 
 import pytest
 
+from lombard.corpora.sources import open_corpus
 from lombard.errors import InputError
-from tests.study.conftest import Bench
+from tests.study.conftest import Bench, exit_status
 
 ONE = ["+experiment=baseline", "model.transforms=false"]
 
@@ -51,6 +53,65 @@ def test_a_full_disk_is_named_and_loses_nothing(unbroken, bench, monkeypatch, wr
     assert not list(bench.folder.rglob(".partial-*"))
     bench.run(*ONE)
     assert outcome(bench) == outcome(unbroken)
+
+
+MISTAKES = ["absent.wav", "empty.csv", "junk.wav", "junk.csv", "folder", "junk.wav/inside.wav"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "prepare table BAD out",
+        "prepare manifest BAD out",
+        "prepare lombard_grid BAD out",
+        "prepare speecon BAD out",
+        "prepare jnas BAD out",
+        "prepare grid BAD out",
+        "transcribe BAD a.wav",
+        "transcribe run BAD",
+        "transcribe run a.wav --grammar BAD",
+        "transcribe run a.wav --language-model BAD",
+        "align run a.wav --text unheard --lexicon BAD",
+        "report BAD",
+        "report run BAD --out out",
+        "analyze BAD out",
+        "audit BAD a.csv out",
+        "audit run BAD out",
+        "audit run a.csv out --noise BAD",
+        "audit run a.csv out --rooms BAD",
+        "audit run a.csv out --profile BAD",
+        "audit run a.csv out --test-list BAD",
+        "audit run a.csv out --noise a.wav --real BAD",
+        "simulate BAD out --snr 5",
+        "simulate a.csv out --conditions BAD",
+        "lm BAD out.arpa",
+        "room measure BAD",
+        "room identify a.wav BAD out.wav",
+        "room synthesize BAD out",
+        "room snr BAD",
+    ],
+)
+def test_a_wrong_file_gives_a_message(unbroken, tmp_path, monkeypatch, capsys, command):
+    monkeypatch.chdir(tmp_path)
+    Path("run").symlink_to(unbroken.out)
+    Path("folder").mkdir()
+    Path("empty.csv").touch()
+    for name in ("junk.wav", "junk.csv"):
+        Path(name).write_bytes(random.Random(0).randbytes(3000))
+    shutil.copy(next(unbroken.cache.glob("demo/*/*/audio/*.wav")), "a.wav")
+    Path("a.csv").write_text("file,text\na.wav,bin blue")
+    for mistake in MISTAKES:
+        assert exit_status(*command.replace("BAD", mistake).split()) == 2, mistake
+        assert "Error: " in capsys.readouterr().err
+
+
+def test_a_corpus_may_lie_one_folder_deeper_among_stray_files(unbroken, tmp_path):
+    tree = next(unbroken.cache.glob("demo/*/lombardgrid"))
+    moved = shutil.copytree(tree, tmp_path / "録音 (2)" / "lombardgrid")
+    for stray in ("audio/Thumbs.db", "audio/._s1_p_bbaf2n.wav", "json/notes.txt"):
+        (moved / stray).write_text("x")
+    ids = [[cut.id for cut in open_corpus(root).cuts] for root in (tree, tmp_path)]
+    assert ids[0] == ids[1]
 
 
 @pytest.mark.slow
