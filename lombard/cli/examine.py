@@ -7,11 +7,9 @@ from typing import Annotated
 
 import typer
 
-from lombard.cli.simulate import one_or_all
+from lombard.cli.options import Device, Encoding, Overwrite, one_or_all
 from lombard.errors import InputError
 from lombard.files import DEFAULT_ENCODING
-
-Encoding = Annotated[str, typer.Option(help="Of the text files read.")]
 
 
 def analyze(
@@ -23,7 +21,7 @@ def analyze(
     lexicon: Annotated[str | None, typer.Option(help="For our alignments.")] = None,
     vowels: Annotated[str | None, typer.Option(help="The phones that are, as a pattern.")] = None,
     realign: Annotated[bool, typer.Option(help="Use our alignments, not the corpus's.")] = False,
-    overwrite: Annotated[bool, typer.Option(help="Replace files that are in OUT.")] = False,
+    overwrite: Overwrite = False,
     encoding: Encoding = DEFAULT_ENCODING,
 ) -> None:
     """Measure the Lombard effect of each speaker, and fit a profile for synthesis."""
@@ -65,7 +63,7 @@ def audit(
     most: Annotated[int, typer.Option(help="Sentences in each condition.")] = 200,
     language: Annotated[str, typer.Option(help="For numbers, and for Whisper.")] = "en",
     seed: int = 0,
-    device: Annotated[str, typer.Option(help="cpu or cuda.")] = "cpu",
+    device: Device = "cpu",
     encoding: Encoding = DEFAULT_ENCODING,
 ) -> None:
     """Test any recogniser in noise, rooms and Lombard speech, and against real recordings."""

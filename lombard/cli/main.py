@@ -11,6 +11,7 @@ import typer
 from lombard import __version__
 from lombard.cli import room
 from lombard.cli.examine import analyze, audit
+from lombard.cli.options import Device, Encoding, Overwrite
 from lombard.cli.simulate import simulate
 from lombard.errors import InputError, WorkerError
 from lombard.files import DEFAULT_ENCODING, refuse_to_replace
@@ -28,8 +29,6 @@ for command in (simulate, analyze, audit):
 Model = Annotated[Path, typer.Argument(help="A folder under a run's models/.")]
 Files = Annotated[list[Path], typer.Argument(help="Sound or video files of one utterance each.")]
 Lexicon = Annotated[str | None, typer.Option(help="Pronunciations to add, or to replace.")]
-Encoding = Annotated[str, typer.Option(help="The encoding of the text files that are read.")]
-Device = Annotated[str, typer.Option(help="cpu or cuda.")]
 FaceModel = Annotated[str | None, typer.Option(help="dlib's 68-point model, to find lips.")]
 
 
@@ -82,7 +81,7 @@ def prepare(
     byte_order: Annotated[
         Literal["big", "little"] | None, typer.Option(help="jnas: of bare files.")
     ] = None,
-    overwrite: Annotated[bool, typer.Option(help="Replace a manifest that is in OUT.")] = False,
+    overwrite: Overwrite = False,
     encoding: Encoding = DEFAULT_ENCODING,
 ) -> None:
     """Check every recording of a corpus, and write it as a Lhotse manifest."""
@@ -145,7 +144,7 @@ def align(
     format: Annotated[
         TimingFormat | None, typer.Option(help="textgrid, if there is a folder.")
     ] = None,
-    overwrite: Annotated[bool, typer.Option(help="Replace files that are in the folder.")] = False,
+    overwrite: Overwrite = False,
     lexicon: Lexicon = None,
     encoding: Encoding = DEFAULT_ENCODING,
     device: Device = "cpu",
@@ -165,7 +164,7 @@ def lm(
     order: int = 3,
     words: Annotated[int, typer.Option(help="Keep this many of the commonest.")] = 20_000,
     japanese: Annotated[bool, typer.Option(help="Split the text into words first.")] = False,
-    overwrite: Annotated[bool, typer.Option(help="Replace OUT.")] = False,
+    overwrite: Overwrite = False,
     encoding: Encoding = DEFAULT_ENCODING,
 ) -> None:
     """Build an n-gram language model."""

@@ -8,12 +8,12 @@ from typing import Annotated, Literal
 
 import typer
 
+from lombard.cli.options import Overwrite
 from lombard.files import refuse_to_replace
 
 app = typer.Typer(help="Measure a room, and imitate it.", no_args_is_help=True)
 
 ResponseFile = Annotated[Path, typer.Argument(help="An impulse response: a sound file, or SOFA.")]
-Overwrite = Annotated[bool, typer.Option(help="Replace files that are there.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 

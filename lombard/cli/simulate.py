@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from lombard.cli.options import Encoding, Overwrite, one_or_all
 from lombard.errors import InputError
 from lombard.files import DEFAULT_ENCODING
 
@@ -40,8 +41,8 @@ def simulate(
     format: Literal["lhotse", "kaldi"] = "lhotse",
     rate: Annotated[int | None, typer.Option(help="By default the corpus's own.")] = None,
     seed: int = 0,
-    overwrite: Annotated[bool, typer.Option(help="Replace files that are in OUT.")] = False,
-    encoding: Annotated[str, typer.Option(help="Of the text files read.")] = DEFAULT_ENCODING,
+    overwrite: Overwrite = False,
+    encoding: Encoding = DEFAULT_ENCODING,
 ) -> None:
     """Put clean speech in rooms and noise, and write it as a new corpus."""
     from lombard.corpora.sources import open_corpus
@@ -106,10 +107,6 @@ def simulate(
         corpus, named, list(named)[-1], out, surroundings, rate, kaldi, overwrite
     )
     print(f"{len(made.cuts):,} utterances of {speech_label(made.synthetic)} are in {out}.")
-
-
-def one_or_all(names: list[str] | None) -> list[str] | str | None:
-    return names[0] if names and len(names) == 1 else names
 
 
 def _number_or_name(text: str) -> float | str:

@@ -135,6 +135,9 @@ def test_a_network_resumes_exactly_and_ignores_a_truncated_checkpoint(bench):
             "trainer.devices=2",
         ],
         ["modality=both"],
+        pytest.param(
+            ["modality=both", "snrs=[10]", "trainer.accelerator=cuda"], marks=pytest.mark.cuda
+        ),
         ["modality=video", "lips.features=dct"],
     ],
 )
