@@ -24,12 +24,12 @@ from tests.report.planted import CONDITIONS, SNRS, make_info, make_results
 
 MOST_GROWTH, HELP_SECONDS, REPORT_SECONDS = 12, 1.0, 30.0
 _TWICE = """
-import resource, sys, time
+import sys, time
 from lombard.cli.main import main
 start, words = float(sys.argv[1]), sys.argv[2:]
 for turn in "12":
     main([word.replace("OUT", "made" + turn) for word in words])
-    print("\\nTOOK", time.time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+    print("\\nTOOK", time.time() - start, open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
     start = time.time()
 """
 _TRAIN = (

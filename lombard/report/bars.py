@@ -27,7 +27,10 @@ def column_bars(
     places, width = grouped_places(axes, list(heights), len(heights))
     legend = {}
     for number, (label, row) in enumerate(heights.iterrows()):
-        legend[str(label)] = axes.bar(places[number], row, width, color=pen(number)[0])[0]
+        colour = pen(number)[0]
+        hatch = "///" * sum(pen(earlier)[0] == colour for earlier in range(number))
+        bars = axes.bar(places[number], row, width, color=colour, hatch=hatch, edgecolor="white")
+        legend[str(label)] = bars[0]
     if limits is not None:
         low, high = (each.to_numpy().ravel() for each in limits)
         axes.vlines(places.ravel(), low, high, "black", lw=1)
