@@ -29,7 +29,8 @@ from lombard.cli.main import main
 start, words = float(sys.argv[1]), sys.argv[2:]
 for turn in "12":
     main([word.replace("OUT", "made" + turn) for word in words])
-    print("\\nTOOK", time.time() - start, open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+    peak = open("/proc/self/status").read().split("VmHWM:")[1].split()[0]
+    print("\\nTOOK", time.time() - start, peak)
     start = time.time()
 """
 _TRAIN = (

@@ -9,6 +9,7 @@ from lombard.analysis.paired import resampled_interval, resampled_weights
 
 FEWEST_SNRS = 4  # One more than a curve has parameters.
 _MIDPOINTS, _WIDTHS = 240, 48
+_ROWS_IN_CACHE = 4
 # Points a decibel, and percent. Where a curve is flatter or lower, chance would decide a shift.
 _LEAST_SLOPE, _LEAST_ACCURACY = 1.5, 5.0
 
@@ -37,10 +38,16 @@ def fit_curves(snrs: np.ndarray, accuracies: np.ndarray) -> Curves:
         np.geomspace(span / 30, 1.5 * span, _WIDTHS),
     )
     shapes = expit((snrs[:, None] - midpoints.ravel()) / widths.ravel())
-    products, norms = accuracies @ shapes, np.square(shapes).sum(0)
-    ceilings = (products / norms).clip(0, 100)
-    best = (ceilings * (2 * products - ceilings * norms)).argmax(1)[:, None]
-    return Curves(np.take_along_axis(ceilings, best, 1), midpoints.flat[best], widths.flat[best])
+    norms = np.square(shapes).sum(0)
+
+    def search(rows: np.ndarray) -> np.ndarray:
+        products = rows @ shapes
+        ceilings = (products / norms).clip(0, 100)
+        best = (ceilings * (2 * products - ceilings * norms)).argmax(1)
+        return np.stack([ceilings[range(len(rows)), best], midpoints.flat[best], widths.flat[best]])
+
+    parts = np.array_split(accuracies, len(accuracies) // _ROWS_IN_CACHE + 1)
+    return Curves(*np.hstack([search(rows) for rows in parts])[..., None])
 
 
 class Shifts(NamedTuple):

@@ -18,9 +18,7 @@ from lombard.study.conditions import (
     Surroundings,
 )
 from lombard.study.experiment import AUTO, Experiment
-from lombard.training.data import OVERHEAD_BYTES
-from lombard.training.options import ModelKind, ModelOptions
-from lombard.training.recipe import DEFAULT_MEMORY_GB
+from lombard.training.options import DEFAULT_MEMORY_GB, OVERHEAD_BYTES, ModelKind, ModelOptions
 from lombard.training.recogniser import GRAMMAR_WEIGHT
 
 _LEAST_MEMORY_GB = OVERHEAD_BYTES / 1e9 + 0.2

@@ -18,12 +18,11 @@ from lombard.models.gmm.alignment import Alignment, TiedGraphs
 from lombard.models.gmm.mixtures import Groups
 from lombard.models.state_graphs import StateGraphs
 from lombard.models.vocabulary import Vocabulary
+from lombard.training.options import OVERHEAD_BYTES, UTTERANCE_BYTES
 
 Value = TypeVar("Value")
 FrameReader = Callable[[Sequence[int]], Frames]
 
-# What a process needs besides blocks: libraries, models and statistics; manifest and graphs.
-OVERHEAD_BYTES, UTTERANCE_BYTES = 1.3e9, 25e3
 # For each channel of a frame, a block takes this much at rest, and this much more while in use.
 _KEPT_BYTES, _WORKING_BYTES = 16, 40
 _WORKING_SHARE = 0.3

@@ -5,6 +5,10 @@ from enum import Enum
 
 from lombard.errors import InputError, require_between
 
+DEFAULT_MEMORY_GB = 4.0
+# What a process needs besides speech: libraries, models and statistics; manifest and graphs.
+OVERHEAD_BYTES, UTTERANCE_BYTES = 1.3e9, 25e3
+
 
 class Start(Enum):
     """Where the first alignment comes from. The names are lower case because Hydra matches them."""

@@ -21,13 +21,11 @@ from lombard.search.decode import Search
 from lombard.training.data import Blocks, TrainingSet
 from lombard.training.discrete import DiscreteTriphones
 from lombard.training.fusion import LipStream
-from lombard.training.options import ModelKind, ModelOptions
+from lombard.training.options import DEFAULT_MEMORY_GB, ModelKind, ModelOptions
 from lombard.training.recogniser import AcousticModel
 from lombard.training.stage import Progress, Stage
 from lombard.training.stages import LdaMllt, Monophones, SpeakerAdaptive, Triphones, WholeWords
 from lombard.training.trainer import fit, rank_and_ranks
-
-DEFAULT_MEMORY_GB = 4.0
 
 
 @dataclass(frozen=True)

@@ -18,11 +18,10 @@ from lombard.models.neural.targets import PAUSE_CHANCE, ctc_targets, mmi_targets
 from lombard.models.topology import SPEECH_STATES
 from lombard.models.vocabulary import Vocabulary
 from lombard.search.decode import Search
-from lombard.training.data import OVERHEAD_BYTES
 from lombard.training.network.batches import Batches, Lesson
 from lombard.training.network.module import NetworkModule
-from lombard.training.options import Loss, ModelOptions
-from lombard.training.recipe import DEFAULT_MEMORY_GB, Trained
+from lombard.training.options import DEFAULT_MEMORY_GB, OVERHEAD_BYTES, Loss, ModelOptions
+from lombard.training.recipe import Trained
 from lombard.training.trainer import fit, rank_and_ranks
 from lombard.units import Seconds
 
