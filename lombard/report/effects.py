@@ -34,10 +34,10 @@ class Contrast(NamedTuple):
     reference: pd.DataFrame
 
 
-def by_row(speakers: pd.DataFrame, value: str = "accuracy") -> dict[tuple, pd.DataFrame]:
-    """From arranged speakers: each row's values, by speaker and column."""
+def by_row(speakers: pd.DataFrame) -> dict[tuple, pd.DataFrame]:
+    """From arranged speakers: each row's accuracies, by speaker and column."""
     return {
-        key: own.pivot(index="speaker", columns="column", values=value)[
+        key: own.pivot(index="speaker", columns="column", values="accuracy")[
             own.sort_values("place")["column"].unique()
         ]
         for key, own in speakers.groupby(ROW, sort=False)
@@ -47,18 +47,16 @@ def by_row(speakers: pd.DataFrame, value: str = "accuracy") -> dict[tuple, pd.Da
 def contrasts_of(
     info: RunInfo, order: Sequence[tuple], rows: dict[tuple, pd.DataFrame]
 ) -> list[Contrast]:
-    """Against the experiment's reference; or else the first row that has the same test."""
+    """Against the reference, or else the first row with that test; and against other variants."""
     found = []
-    for key in order:
-        # Of another modality, a row is compared with the first of its own conditions.
-        same = [
-            k for k in order if k[:2] == key[:2] and k != key and order.index(k) < order.index(key)
-        ]
+    for place, key in enumerate(order):
+        earlier = order[:place]
         if info.reference:
-            named = [k for k in order if k == (*info.reference, key[2]) and k != key]
+            named = [other for other in order if other == (*info.reference, key[2]) != key]
         else:
-            named = [k for k in order if k[1:] == key[1:] and order.index(k) < order.index(key)]
-        for base in [*named[:1], *(same if not info.simulations else same[:0])[:2]]:
+            named = [other for other in earlier if other[1:] == key[1:]]
+        variants = [other for other in earlier if other[:2] == key[:2] and not info.simulations]
+        for base in named[:1] + variants:
             own, other = rows[key].align(rows[base], join="inner")
             if own.size:
                 found.append(Contrast(row_label(*key), row_label(*base), own, other))
@@ -108,14 +106,10 @@ def _tests(info: RunInfo, contrasts: Sequence[Contrast]) -> pd.DataFrame:
         cells = [(c, EVERYONE, changes[c].dropna()) for c in changes if changes.shape[1] > 1]
         cells += [(whole, *each) for each in _groups(info, changes.dropna().mean(axis=1)).items()]
         for column, group, own in cells:
+            cell = own.index, list(changes) if column == whole else [column]
             levels = {
-                name: table.loc[own.index, [column] if column in table else list(table)].mean(
-                    axis=None
-                )
-                for name, table in (
-                    ("accuracy", contrast.accuracy),
-                    ("reference_accuracy", contrast.reference),
-                )
+                "accuracy": contrast.accuracy.loc[cell].mean(axis=None),
+                "reference_accuracy": contrast.reference.loc[cell].mean(axis=None),
             }
             test = paired_test(own.to_numpy())._asdict()
             rows.append(names | {"column": column, "group": group} | levels | test)

@@ -64,15 +64,13 @@ def _own(recogniser: Recogniser, name: str) -> Listener:
 
 
 def _import(module: str, function: str) -> Transcriber:
-    sys.path.insert(0, str(Path(module).parent.resolve() if module.endswith(".py") else Path.cwd()))
+    is_file = module.endswith(".py")
+    sys.path.insert(0, str(Path(module).parent.resolve() if is_file else Path.cwd()))
     try:
-        is_file = module.endswith(".py")
-        found = (runpy.run_path(module) if is_file else vars(importlib.import_module(module))).get(
-            function
-        )
+        names = runpy.run_path(module) if is_file else vars(importlib.import_module(module))
     except (FileNotFoundError, ImportError) as error:
         raise InputError(f"Cannot import {module}: {error}. Check its name.") from error
-    if not callable(found):
+    if not callable(found := names.get(function)):
         raise InputError(f"{module} has no function `{function}`. Check its name.")
     return found
 
@@ -109,10 +107,8 @@ def _hugging_face(name: str, language: str, device: str) -> Listener:
             f"Cannot load the speech recogniser `{name}`: {str(error).splitlines()[0]} "
             "Check its name."
         ) from error
-    rate, settings = (
-        pipeline.feature_extractor.sampling_rate,
-        pipeline.model.generation_config if pipeline.model.can_generate() else None,
-    )
+    rate = pipeline.feature_extractor.sampling_rate
+    settings = pipeline.model.generation_config if pipeline.model.can_generate() else None
     whisper = pipeline.model.config.model_type == "whisper"
 
     def hear(waveforms: Sequence[Tensor]) -> list[str]:
