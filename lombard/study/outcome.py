@@ -94,7 +94,8 @@ def gather(study: Study, finished: Sequence[System], command: str) -> tuple[RunI
         remedy=tuple(experiment.remedy),
         keywords={t.name: list(t.keyword_positions) for t in study.tasks if t.keyword_positions},
         genders=genders_of(study.corpus.utterances),
-        gains=speaker_gains(study.corpus.utterances),
+        # Elsewhere a corpus has distant or noisy channels, whose level is not the voice's.
+        gains=speaker_gains(study.corpus.utterances) if experiment.by_snr else {},
         command=command,
         fingerprint=study.fingerprint,
         settings=settings,
