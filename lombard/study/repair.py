@@ -14,8 +14,7 @@ def discard_damaged(study: Study) -> list[Path]:
     removed = list(_damaged_results(study))
     for path in removed:
         path.unlink(missing_ok=True)
-    needed = dict.fromkeys(each for system in study.systems for each in system.needs())
-    for extraction in needed:
+    for extraction in study.needed_extractions():
         if extraction.is_done() and not extraction.is_whole():
             extraction.path.unlink(missing_ok=True)
             removed.append(extraction.path)

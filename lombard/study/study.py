@@ -175,6 +175,8 @@ class Study:
 
         return asdict(self.settings, dict_factory=plain) | {"folds": self.folds}
 
+    def needed_extractions(self) -> list[Extraction]:
+        return list(dict.fromkeys(each for system in self.systems for each in system.needs()))
+
     def pending_extractions(self) -> list[Extraction]:
-        needed = dict.fromkeys(each for system in self.systems for each in system.needs())
-        return [extraction for extraction in needed if not extraction.is_done()]
+        return [each for each in self.needed_extractions() if not each.is_done()]
