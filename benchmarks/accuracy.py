@@ -20,7 +20,7 @@ from benchmarks.workloads import Workload, grid_workload
 from lombard.analysis.summary import summarise
 from lombard.corpora.grid import read_grid_alignment
 from lombard.language.grid import GRID_LEXICON, grid_grammar
-from lombard.report.run import read_results
+from lombard.report.results import read_results
 from lombard.study.configuration import load_settings
 from lombard.study.running import run_study
 from lombard.training.saving import load_recogniser

@@ -21,7 +21,7 @@ from benchmarks.workloads import grid_workload, lip_workload
 from lombard.analysis.summary import summarise
 from lombard.corpora.grid import prepare_grid
 from lombard.corpora.mouths import LandmarkSource, find_mouths
-from lombard.report.run import read_results
+from lombard.report.results import read_results
 
 LEAST_DCT, MOST_MINUTES = 70.0, 30.0
 ENDS = [SNRS[0], SNRS[-1]]

@@ -18,7 +18,7 @@ from scipy.signal import fftconvolve
 
 from lombard.acoustics.room.synthesis import office_responses
 from lombard.corpora.demo.corpus import prepare_demo
-from lombard.report.run import write_results
+from lombard.report.results import write_results
 from lombard.report.spreadsheet import write_csv
 from tests.report.planted import CONDITIONS, SNRS, make_info, make_results
 

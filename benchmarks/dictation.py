@@ -21,7 +21,7 @@ from benchmarks.kaldi.programs import Workshop
 from benchmarks.measure import measure
 from lombard.analysis.scoring import score
 from lombard.features.frames import Frames
-from lombard.models.beam_search import BeamOptions, Dictation
+from lombard.models.dictation.beam_search import BeamOptions, Dictation
 from lombard.training.recogniser import GRAMMAR_WEIGHT, Recogniser
 
 BEAMS, ERROR_RATES = (10.0, 11.5, 13.0, 14.5, 16.0), (5, 30)

@@ -13,7 +13,7 @@ from rich.console import Console
 
 from benchmarks.measure import real_data
 from lombard.analysis.summary import summarise
-from lombard.report.run import read_results
+from lombard.report.results import read_results
 from lombard.study.configuration import load_settings
 from lombard.study.running import run_study
 

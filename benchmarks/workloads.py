@@ -11,10 +11,10 @@ import torch
 from lhotse.cut import Cut
 
 from benchmarks.measure import real_data
-from lombard.acoustics.audio import resample
 from lombard.acoustics.batch import SpeechBatch
 from lombard.acoustics.levels import Level
 from lombard.acoustics.noise import Partition, SpeechShapedNoise
+from lombard.acoustics.resampling import resample
 from lombard.acoustics.scene import Scene
 from lombard.corpora.clips import make_corpus
 from lombard.corpora.corpus import Utterance

@@ -1,4 +1,4 @@
-"""Reading users' text files, and writing files that are either whole or absent."""
+"""Finding and reading users' files, and writing files that are either whole or absent."""
 
 import os
 import uuid
@@ -6,9 +6,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from filelock import FileLock, Timeout
+
 from lombard.errors import InputError, name_some
 
 DEFAULT_ENCODING = "utf-8-sig"
+LOCK_FILE = ".lock"
 
 
 def read_text(path: Path, encoding: str = DEFAULT_ENCODING) -> str:
@@ -43,3 +46,45 @@ def atomic_write(path: Path) -> Iterator[Path]:
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def write_file(path: Path, contents: str | bytes) -> None:
+    """Text is UTF-8, with its line endings as they are."""
+    with atomic_write(path) as partial:
+        partial.write_bytes(contents.encode() if isinstance(contents, str) else contents)
+
+
+@contextmanager
+def alone_in(folder: Path) -> Iterator[None]:
+    """Keep other commands from writing to a folder. The lock dies with its process."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        held = FileLock(folder / LOCK_FILE).acquire(timeout=0)
+    except Timeout as error:
+        raise InputError(f"Another run is writing to {folder}. Choose another folder.") from error
+    with held:
+        yield
+
+
+def require_format(path: Path | str, version: int, newest: int) -> None:
+    if version > newest:
+        raise InputError(
+            f"{path} has format version {version}, and this version of lombard reads up to "
+            f"{newest}. Upgrade lombard."
+        )
+
+
+def absolute(path: Path | str) -> Path:
+    return Path(path).expanduser().resolve()
+
+
+def visible_files(root: Path) -> Iterator[Path]:
+    """The files under `root` in a fixed order, through links, without the `._x` of macOS."""
+    seen = set()
+    for folder, subfolders, names in os.walk(root, followlinks=True):
+        if (real := os.path.realpath(folder)) in seen:
+            subfolders.clear()
+            continue
+        seen.add(real)
+        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+        yield from (Path(folder, name) for name in sorted(names) if not name.startswith("."))

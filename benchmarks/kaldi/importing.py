@@ -10,7 +10,7 @@ from benchmarks.kaldi.programs import Workshop
 from lombard.language.ngram import NgramModel
 from lombard.models.gmm.system import GmmSystem
 from lombard.models.gmm.tree import LEAF, Tree
-from lombard.models.state_graphs import LEFT
+from lombard.models.graphs.states import LEFT
 from lombard.models.topology import SILENCE
 
 

@@ -1,33 +1,24 @@
-"""Reading, resampling and writing sound files."""
+"""Reading and writing sound files."""
 
-import functools
-import glob
 import math
 import re
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 import soundfile
 import torch
-import torchaudio
 from torch import Tensor
 
+from lombard.acoustics.resampling import resample
+from lombard.acoustics.sound_files import AUDIO_SUFFIXES, CONTAINER_SUFFIXES
 from lombard.errors import InputError
 from lombard.files import atomic_write
 from lombard.units import Seconds
-
-CONTAINER_SUFFIXES = frozenset({".avi", ".m4a", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".webm"})
-AUDIO_SUFFIXES = CONTAINER_SUFFIXES | {
-    *(".aif", ".aiff", ".au", ".caf", ".flac", ".mp3", ".oga", ".ogg", ".opus", ".sph", ".w64"),
-    ".wav",
-}
-
-# A file, a folder, a pattern such as `rooms/[1-3].wav`, or a list of those.
-Sources = Path | str | Sequence[Path | str]
 
 # Times in tables are rounded, so a stretch may end this far past the end of its file.
 _END_TOLERANCE: Seconds = 0.01
@@ -36,10 +27,6 @@ _CANCELLED_POWER = 0.1
 # A writer that streams to a pipe cannot go back for the size, and leaves one at least this large.
 _UNKNOWN_SIZE = 0x7F000000
 _MP3_FRAME = 1152
-
-# A Kaiser-windowed sinc, flat to 90% of the lower Nyquist frequency.
-_ZERO_CROSSINGS, _ROLLOFF, _KAISER_BETA = 64, 0.96, 12.0
-_LARGEST_KERNEL = 2**21
 
 
 @dataclass(frozen=True)
@@ -70,10 +57,25 @@ def audio_info(path: Path | str, headerless: Headerless | None = None) -> AudioI
     """Describe a sound file from its header, or a video's sound track by decoding it."""
     path = Path(path)
     if path.suffix.lower() in CONTAINER_SUFFIXES:
-        samples, rate = _decode_container(path)
-        return AudioInfo(rate, *samples.shape)
+        with _tracks(path) as tracks:
+            return AudioInfo(*tracks.track_size(path))
     with _open(path, headerless) as file:
         return AudioInfo(file.samplerate, file.frames, file.channels)
+
+
+def limited_info(
+    path: Path | str, longest: Seconds, remedy: str, headerless: Headerless | None = None
+) -> AudioInfo:
+    """`audio_info` of a file that lasts `longest` at most. A long film is refused undecoded."""
+    path, seconds = Path(path), 0.0
+    if path.suffix.lower() in CONTAINER_SUFFIXES:
+        with _tracks(path) as tracks:
+            seconds = tracks.stated_duration(path)
+    if seconds <= 2 * longest:
+        if (info := audio_info(path, headerless)).duration <= longest:
+            return info
+        seconds = info.duration
+    raise InputError(f"{path} lasts {seconds:.0f} s, and the limit is {longest:g} s. {remedy}")
 
 
 def read_audio(
@@ -91,9 +93,12 @@ def read_audio(
     """
     path = Path(path)
     if path.suffix.lower() in CONTAINER_SUFFIXES:
-        samples, rate = _decode_container(path)
-        first, last = _stretch(path, AudioInfo(rate, *samples.shape), start, duration)
-        samples = samples[first:last]
+        with _tracks(path) as tracks:
+            end = math.inf if duration is None else start + duration
+            samples, rate, skipped = tracks.read_track(path, start, end)
+        reached = AudioInfo(rate, skipped + len(samples), samples.shape[1])
+        first, last = _stretch(path, reached, start, duration)
+        samples = samples[first - skipped : last - skipped]
     else:
         with _open(path, headerless) as file:
             rate = file.samplerate
@@ -111,55 +116,6 @@ def read_audio(
     return resample(torch.from_numpy(_to_mono(path, samples, channels)), rate, sampling_rate)
 
 
-def audio_files(sources: Sources, suffixes: Set[str] = AUDIO_SUFFIXES) -> list[Path]:
-    """The sound files that `sources` name, each once. Those of a folder are in order of name."""
-    names = [sources] if isinstance(sources, Path | str) else sources
-    paths = [path for name in names for path in _matches(Path(name).expanduser())]
-    return list(dict.fromkeys(file for path in paths for file in _files_under(path, suffixes)))
-
-
-def _matches(path: Path) -> list[Path]:
-    """A name that exists is never a pattern, whatever brackets it has."""
-    found = [] if path.exists() else sorted(glob.glob(str(path)))  # noqa: PTH207
-    return [Path(name) for name in found] or [path]
-
-
-def _files_under(path: Path, suffixes: Set[str]) -> list[Path]:
-    if not path.is_dir():
-        return [path]
-    files = [
-        file
-        for file in sorted(path.rglob("*"), key=lambda file: file.parts)
-        if file.suffix.lower() in suffixes
-        and file.is_file()
-        and not any(part.startswith(".") for part in file.relative_to(path).parts)
-    ]
-    if not files:
-        raise InputError(
-            f"{path} holds no sound files ({' '.join(sorted(suffixes))}). Check the path."
-        )
-    return files
-
-
-def resample(waveforms: Tensor, from_rate: int, to_rate: int) -> Tensor:
-    """Resample (..., T) to (..., ceil(T * to_rate / from_rate)) with no delay."""
-    if min(from_rate, to_rate) <= 0:
-        raise InputError(f"Cannot resample from {from_rate} to {to_rate} Hz: use positive rates.")
-    if from_rate == to_rate:
-        return waveforms
-    common = math.gcd(from_rate, to_rate)
-    down, up = from_rate // common, to_rate // common
-    if down * up <= _LARGEST_KERNEL:
-        return _resampler(down, up, waveforms.dtype, waveforms.device)(waveforms)
-    # torchaudio's kernel has down x up entries: gigabytes at a rate such as 48,828 Hz.
-    from scipy.signal import firwin, resample_poly
-
-    cutoff = _ROLLOFF / max(down, up)
-    taps = firwin(2 * round(_ZERO_CROSSINGS / cutoff) + 1, cutoff, window=("kaiser", _KAISER_BETA))
-    resampled = resample_poly(waveforms.cpu().numpy(), up, down, axis=-1, window=taps)
-    return torch.from_numpy(resampled).to(waveforms)
-
-
 def write_audio(
     path: Path | str, waveform: Tensor, sampling_rate: int, sixteen_bits: bool = False
 ) -> None:
@@ -175,13 +131,6 @@ def write_audio(
             soundfile.write(temporary, samples, sampling_rate, subtype=subtype, format=kind)
     except (OSError, soundfile.LibsndfileError) as error:
         raise InputError(f"Cannot write {path} ({error}). Choose another place.") from error
-
-
-@functools.lru_cache(maxsize=8)
-def _resampler(down: int, up: int, dtype: torch.dtype, device: torch.device) -> torch.nn.Module:
-    return torchaudio.transforms.Resample(
-        down, up, "sinc_interp_kaiser", _ZERO_CROSSINGS, _ROLLOFF, _KAISER_BETA, dtype=torch.float64
-    ).to(device, dtype)
 
 
 @contextmanager
@@ -208,27 +157,15 @@ def _open(path: Path, headerless: Headerless | None) -> Iterator[soundfile.Sound
         raise _damaged(path, "it has no header") from error
 
 
-def _decode_container(path: Path) -> tuple[np.ndarray, int]:
-    """The first sound track as (samples, channels), and its sampling rate."""
-    import av
+@contextmanager
+def _tracks(path: Path) -> Iterator[ModuleType]:
+    from lombard.acoustics import tracks
 
     _require_file(path)
-    to_float = av.AudioResampler(format="fltp")
     try:
-        with av.open(str(path.resolve())) as container:
-            if not container.streams.audio:
-                raise InputError(f"{path} has no sound track. Give the audio file in its place.")
-            frames = []
-            for packet in container.demux(audio=0):
-                if packet.is_corrupt:
-                    raise _damaged(path, "its sound track is corrupt or truncated")
-                for frame in packet.decode():
-                    frames += to_float.resample(frame)
-    except (av.FFmpegError, ValueError) as error:
-        raise _damaged(path, getattr(error, "strerror", None) or str(error)) from error
-    if not frames:
-        raise _damaged(path, "it holds no samples")
-    return np.concatenate([frame.to_ndarray() for frame in frames], axis=1).T, frames[0].sample_rate
+        yield tracks
+    except ValueError as error:
+        raise _damaged(path, str(error)) from error
 
 
 def _stretch(

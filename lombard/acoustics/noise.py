@@ -10,9 +10,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from lombard.acoustics.audio import Sources, audio_files, read_audio
+from lombard.acoustics.audio import read_audio
 from lombard.acoustics.draws import digest, draw
 from lombard.acoustics.loops import Loops, close_loop
+from lombard.acoustics.sound_files import Sources, audio_files
 from lombard.acoustics.weighting import a_weighted_power, a_weighting
 from lombard.errors import InputError
 from lombard.units import Decibels, Seconds

@@ -7,10 +7,10 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from lombard.acoustics.audio import AUDIO_SUFFIXES, Sources, audio_files
 from lombard.acoustics.convolution import Convolution
 from lombard.acoustics.draws import digest, draw
 from lombard.acoustics.room.response import LEAD, SOFA_SUFFIX, Response, read_responses
+from lombard.acoustics.sound_files import AUDIO_SUFFIXES, Sources, audio_files
 
 
 def read_rooms(sources: Sources) -> list[Response]:

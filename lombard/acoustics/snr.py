@@ -8,9 +8,10 @@ import torch
 from scipy.special import ndtri
 from torch import Tensor
 
-from lombard.acoustics.audio import Sources, audio_files, read_audio
+from lombard.acoustics.audio import read_audio
 from lombard.acoustics.draws import ranks
 from lombard.acoustics.levels import flat_share
+from lombard.acoustics.sound_files import Sources, audio_files
 from lombard.acoustics.weighting import FRAME, a_weighted_frames
 from lombard.errors import InputError, require_between
 from lombard.units import Decibels, Seconds

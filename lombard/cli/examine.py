@@ -63,6 +63,7 @@ def audit(
     most: Annotated[int, typer.Option(help="Sentences in each condition.")] = 200,
     language: Annotated[str, typer.Option(help="For numbers, and for Whisper.")] = "en",
     seed: int = 0,
+    resume: Annotated[bool, typer.Option(help="Go on from a stopped audit.")] = False,
     device: Device = "cpu",
     encoding: Encoding = DEFAULT_ENCODING,
 ) -> None:
@@ -72,10 +73,10 @@ def audit(
     from lombard.cli.recognition import require_device
     from lombard.corpora.sources import open_corpus
     from lombard.report.terminal import print_summary
-    from lombard.study import auditing
-    from lombard.study.audit_conditions import AuditOptions
+    from lombard.study.audit import auditing
+    from lombard.study.audit.listeners import open_listener
+    from lombard.study.audit.simulations import AuditOptions
     from lombard.study.conditions import SPEECH_SHAPED
-    from lombard.study.listeners import open_listener
 
     if real is None and real_snr is not None:
         raise InputError("`--real-snr` is that of `--real`. Give both, or neither.")
@@ -99,6 +100,6 @@ def audit(
         open_listener(recogniser, language, device),
         shlex.join(["lombard", *sys.argv[1:]]),
     )
-    for run in auditing.audit(listener, clean, out, options, noisy, command):
+    for run in auditing.audit(listener, clean, out, options, noisy, command, resume):
         print_summary(run, Console())
         print(f"Report: {run.folder / 'report.html'}")

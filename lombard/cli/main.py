@@ -32,6 +32,12 @@ Lexicon = Annotated[str | None, typer.Option(help="Pronunciations to add, or to 
 FaceModel = Annotated[str | None, typer.Option(help="dlib's 68-point model, to find lips.")]
 
 
+_RESUMING = {
+    "train": ["The same command goes on from what was finished."],
+    "audit": ["With `--resume`, the same command goes on from what was finished."],
+}
+
+
 class TimingFormat(Enum):
     textgrid = "textgrid"
     ctm = "ctm"
@@ -55,8 +61,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         if stop.code:
             raise
     except KeyboardInterrupt:
-        resumes = " The same command goes on from what was finished." * (arguments[:1] == ["train"])
-        print(f"Stopped.{resumes}", file=sys.stderr)
+        print("Stopped.", *_RESUMING.get(arguments[0], ()), file=sys.stderr)
         sys.exit(130)
 
 

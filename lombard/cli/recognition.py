@@ -10,13 +10,13 @@ import torch
 
 from lombard.corpora.mouths import LandmarkSource
 from lombard.errors import InputError, name_some
-from lombard.files import atomic_write, read_text, refuse_to_replace
+from lombard.files import read_text, refuse_to_replace, write_file
 from lombard.language.grammar import load_grammar
 from lombard.language.japanese import JAPANESE
 from lombard.language.lexicon import load_lexicon
 from lombard.language.ngram_files import load_ngrams
 from lombard.language.text import split_words
-from lombard.models.beam_search import BeamOptions, Dictation
+from lombard.models.dictation.beam_search import BeamOptions, Dictation
 from lombard.report.timings import ctm_lines, write_textgrid
 from lombard.report.wording import printable
 from lombard.training.recogniser import Recogniser, Recognition
@@ -88,8 +88,7 @@ def align(
                 tiers = {"words": found.word_segments, "phones": found.phone_segments}
                 write_textgrid(targets[file.path], tiers, file.duration)
             else:
-                with atomic_write(targets[file.path]) as partial:
-                    partial.write_text(ctm + "\n", encoding="utf-8")
+                write_file(targets[file.path], ctm + "\n")
         except OSError as error:
             raise InputError(f"Cannot write to {out}: {error}. Choose another folder.") from error
 

@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 import typer
 
 from lombard.cli.options import Overwrite
-from lombard.files import refuse_to_replace
+from lombard.files import refuse_to_replace, write_file
 
 app = typer.Typer(help="Measure a room, and imitate it.", no_args_is_help=True)
 
@@ -121,7 +121,6 @@ def synthesize(
     from lombard.acoustics.audio import write_audio
     from lombard.acoustics.room.response import read_responses
     from lombard.acoustics.room.synthesis import extract_parameters, synthesise_responses
-    from lombard.files import atomic_write
 
     parameters = extract_parameters(read_responses(response, channel, position)[0])
     made = synthesise_responses(parameters, count, seed)
@@ -129,8 +128,7 @@ def synthesize(
     refuse_to_replace([*files, out / "parameters.json"], overwrite)
     for file, each in zip(files, made, strict=True):
         write_audio(file, torch.from_numpy(each.samples), each.sampling_rate)
-    with atomic_write(out / "parameters.json") as partial:
-        partial.write_text(json.dumps(asdict(parameters), indent=2) + "\n", encoding="utf-8")
+    write_file(out / "parameters.json", json.dumps(asdict(parameters), indent=2) + "\n")
     print(
         f"{count} responses with a reverberation time of {parameters.reverberation_time:.2f} s, "
         f"C50 {parameters.c50:.1f} dB and DRR {parameters.drr:.1f} dB are in {out}."

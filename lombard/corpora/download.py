@@ -17,9 +17,9 @@ from rich.console import Console
 from rich.progress import DownloadColumn, Progress
 
 from lombard.corpora.corpus import SYNTHETIC_MARK
-from lombard.corpora.files import visible_files
 from lombard.corpora.lombard_grid import corpus_folder
 from lombard.errors import InputError
+from lombard.files import visible_files
 
 BASE_URL = "https://zenodo.org/records/3736465/files"
 TIMEOUT_SECONDS = 60

@@ -1,27 +1,11 @@
-"""Finding a corpus's files."""
+"""Finding the files that a user's list names."""
 
 import os
 import unicodedata
-from collections.abc import Iterator
 from pathlib import Path
 
 from lombard.errors import InputError
-
-
-def absolute(path: Path | str) -> Path:
-    return Path(path).expanduser().resolve()
-
-
-def visible_files(root: Path) -> Iterator[Path]:
-    """The files under `root` in a fixed order, through links, without the `._x` of macOS."""
-    seen = set()
-    for folder, subfolders, names in os.walk(root, followlinks=True):
-        if (real := os.path.realpath(folder)) in seen:
-            subfolders.clear()
-            continue
-        seen.add(real)
-        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-        yield from (Path(folder, name) for name in sorted(names) if not name.startswith("."))
+from lombard.files import absolute
 
 
 def named_file(name: str, folder: Path) -> Path | None:

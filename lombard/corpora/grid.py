@@ -7,13 +7,13 @@ from pathlib import Path
 
 from lhotse.cut import Cut
 
-from lombard.acoustics.audio import AUDIO_SUFFIXES, CONTAINER_SUFFIXES, AudioInfo
+from lombard.acoustics.audio import AudioInfo
+from lombard.acoustics.sound_files import AUDIO_SUFFIXES, CONTAINER_SUFFIXES
 from lombard.corpora.clips import Clip, make_corpus, make_cut, probe_files, require_files
 from lombard.corpora.corpus import Corpus
-from lombard.corpora.files import absolute, visible_files
 from lombard.corpora.problems import refuse
 from lombard.errors import InputError, name_some
-from lombard.files import read_text
+from lombard.files import absolute, read_text, visible_files
 from lombard.language.grid import grid_words
 from lombard.units import Seconds
 

@@ -3,13 +3,13 @@
 import re
 from pathlib import Path
 
-from lombard.acoustics.audio import AUDIO_SUFFIXES, ByteOrder, Headerless
+from lombard.acoustics.audio import ByteOrder, Headerless
+from lombard.acoustics.sound_files import AUDIO_SUFFIXES
 from lombard.corpora.clips import Clip, make_corpus, make_cut, require_files
 from lombard.corpora.corpus import Corpus
-from lombard.corpora.files import absolute, visible_files
 from lombard.corpora.problems import refuse
 from lombard.errors import InputError
-from lombard.files import DEFAULT_ENCODING, read_text
+from lombard.files import DEFAULT_ENCODING, absolute, read_text, visible_files
 from lombard.language.japanese import JAPANESE
 
 _RATE = 16000

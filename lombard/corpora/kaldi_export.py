@@ -6,7 +6,7 @@ from pathlib import Path
 
 from lombard.corpora.corpus import Corpus
 from lombard.errors import InputError
-from lombard.files import atomic_write
+from lombard.files import write_file
 
 KALDI_FILES = ("wav.scp", "text", "utt2spk", "spk2utt", "spk2gender")
 
@@ -28,9 +28,9 @@ def write_kaldi_directory(corpus: Corpus, folder: Path) -> None:
     if not set(tables["spk2gender"].values()) <= {"f", "m"}:
         del tables["spk2gender"]
     for file, table in tables.items():
-        with atomic_write(folder / file) as partial:
-            lines = (f"{key} {value}\n" for key, value in sorted(table.items()))
-            partial.write_text("".join(lines), encoding="utf-8", newline="\n")
+        write_file(
+            folder / file, "".join(f"{key} {value}\n" for key, value in sorted(table.items()))
+        )
 
 
 def _token(name: str) -> str:

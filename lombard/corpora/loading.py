@@ -10,8 +10,9 @@ from lhotse.utils import to_list
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from lombard.acoustics.audio import read_audio, resample
+from lombard.acoustics.audio import read_audio
 from lombard.acoustics.batch import SpeechBatch
+from lombard.acoustics.resampling import resample
 from lombard.corpora.corpus import Style, Utterance, headerless_of
 from lombard.errors import InputError
 

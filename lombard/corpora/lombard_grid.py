@@ -9,11 +9,10 @@ from pathlib import Path
 
 from lombard.corpora.clips import Clip, make_corpus, make_cut, require_files
 from lombard.corpora.corpus import SYNTHETIC_MARK, Corpus, Style
-from lombard.corpora.files import absolute, visible_files
 from lombard.corpora.genders import read_genders
 from lombard.corpora.grid import GRID_CODE
 from lombard.errors import InputError, name_some
-from lombard.files import DEFAULT_ENCODING, read_text
+from lombard.files import DEFAULT_ENCODING, absolute, read_text, visible_files
 from lombard.language.grid import grid_words
 from lombard.units import Decibels
 

@@ -18,12 +18,11 @@ from lombard.corpora.corpus import (
     parse_style,
     with_fields,
 )
-from lombard.corpora.files import absolute
 from lombard.corpora.kaldi import NO_TRANSCRIPT, read_kaldi_directory
 from lombard.corpora.manifest_files import find_manifest, read_items, read_left_out, twin_of
 from lombard.corpora.problems import refuse
 from lombard.errors import InputError, name_some
-from lombard.files import DEFAULT_ENCODING
+from lombard.files import DEFAULT_ENCODING, absolute
 from lombard.language.text import split_words
 
 

@@ -14,7 +14,7 @@ from lombard.corpora.files import listed_file
 from lombard.corpora.kaldi import require_permission
 from lombard.corpora.problems import refuse
 from lombard.errors import InputError, name_some
-from lombard.files import read_text
+from lombard.files import read_text, require_format
 
 SUFFIXES = (".jsonl.gz", ".jsonl", ".json.gz", ".json")
 UNREADABLE = (OSError, EOFError, zlib.error, ValueError, LookupError, TypeError, AssertionError)
@@ -64,7 +64,7 @@ def read_items(path: Path, encoding: str, allow_commands: bool) -> list[Any]:
             records = list(_json_lines(file)) if ".jsonl" in path.suffixes else json.load(file)
         mappings = list(_mappings(records))
         for mapping in mappings:
-            _check_version(mapping.pop(VERSION_FIELD, FORMAT_VERSION), path)
+            require_format(path, mapping.pop(VERSION_FIELD, FORMAT_VERSION), FORMAT_VERSION)
         sources = [each for each in mappings if "source" in each and "channels" in each]
         commands = [each["source"] for each in sources if each["type"] != "file"]
         require_permission(commands, path, allow_commands)
@@ -84,7 +84,7 @@ def read_left_out(cuts_path: Path) -> dict[str, str]:
         return {}
     try:
         stored = json.loads(read_text(path))
-        _check_version(stored[VERSION_FIELD], path)
+        require_format(path, stored[VERSION_FIELD], FORMAT_VERSION)
         return dict(stored["left_out"])
     except UNREADABLE as error:
         raise InputError(f"{path} is damaged ({error!r}). Prepare the corpus again.") from error
@@ -106,14 +106,6 @@ def _mappings(value: Any) -> Iterator[dict[str, Any]]:
     for child in value.values() if isinstance(value, dict) else value:
         if isinstance(child, dict | list):
             yield from _mappings(child)
-
-
-def _check_version(version: int, path: Path) -> None:
-    if version > FORMAT_VERSION:
-        raise InputError(
-            f"{path} has format version {version}, and this lombard reads up to {FORMAT_VERSION}. "
-            "Upgrade lombard, or prepare the corpus again with this one."
-        )
 
 
 def _make_absolute(sources: list[dict[str, Any]], manifest: Path) -> None:

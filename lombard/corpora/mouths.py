@@ -10,14 +10,13 @@ from pathlib import Path
 
 from lombard.corpora import video_clips
 from lombard.corpora.corpus import Corpus, Utterance
-from lombard.corpora.files import absolute
 from lombard.corpora.problems import refuse
 from lombard.corpora.video_clips import LANDMARKS_SUFFIX, VideoClip, load_mouth, store_mouth
 from lombard.errors import InputError
 from lombard.features import lips
 from lombard.features.lips.landmarks import face_model
 from lombard.features.lips.mouth import Mouth
-from lombard.files import DEFAULT_ENCODING
+from lombard.files import DEFAULT_ENCODING, absolute
 from lombard.pool import in_processes
 from lombard.units import Seconds
 

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from lombard.acoustics.audio import audio_files
+from lombard.acoustics.sound_files import audio_files
 from lombard.corpora.clips import Clip, make_corpus, make_cut, require_files
 from lombard.corpora.corpus import Corpus
-from lombard.corpora.files import absolute
+from lombard.files import absolute
 
 
 def prepare_recordings(root: Path) -> Corpus:

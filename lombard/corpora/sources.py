@@ -8,7 +8,6 @@ from lombard.acoustics.audio import ByteOrder
 from lombard.corpora.corpus import Corpus, with_fields
 from lombard.corpora.demo.corpus import DemoForm, prepare_demo
 from lombard.corpora.download import FRONT_VIDEO, SIDE_VIDEO, SPEECH, download_lombard_grid
-from lombard.corpora.files import absolute
 from lombard.corpora.grid import is_grid, prepare_grid
 from lombard.corpora.jnas import prepare_jnas
 from lombard.corpora.lombard_grid import View, corpus_folder, prepare_lombard_grid
@@ -20,7 +19,7 @@ from lombard.corpora.speecon import SpeeconOptions, prepare_speecon
 from lombard.corpora.splits import apply_test_list
 from lombard.corpora.table import prepare_table
 from lombard.errors import InputError
-from lombard.files import DEFAULT_ENCODING
+from lombard.files import DEFAULT_ENCODING, absolute
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 _MEASURING_RATE = 16000

@@ -8,12 +8,11 @@ from pathlib import Path
 from lombard.acoustics.audio import ByteOrder, Headerless
 from lombard.corpora.clips import Clip, make_corpus, make_cut, probe_files
 from lombard.corpora.corpus import SYNTHETIC_MARK, Corpus
-from lombard.corpora.files import absolute, visible_files
 from lombard.corpora.genders import parse_gender
 from lombard.corpora.measure import LONGEST_UTTERANCE
 from lombard.corpora.problems import refuse
 from lombard.errors import InputError, require_patterns
-from lombard.files import DEFAULT_ENCODING, read_text
+from lombard.files import DEFAULT_ENCODING, absolute, read_text, visible_files
 from lombard.language.text import split_words
 
 FORMAT = Headerless(16000, ByteOrder.little)

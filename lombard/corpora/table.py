@@ -13,12 +13,12 @@ from typing import Any
 from lombard.acoustics.audio import AudioInfo
 from lombard.corpora.clips import Clip, make_corpus, make_cut, probe_files
 from lombard.corpora.corpus import Corpus, parse_split, parse_style
-from lombard.corpora.files import absolute, named_file
+from lombard.corpora.files import named_file
 from lombard.corpora.genders import parse_gender
 from lombard.corpora.problems import refuse
 from lombard.corpora.spreadsheet import read_sheet
 from lombard.errors import InputError
-from lombard.files import DEFAULT_ENCODING
+from lombard.files import DEFAULT_ENCODING, absolute
 from lombard.language.text import split_words
 
 REQUIRED = ("file", "text")

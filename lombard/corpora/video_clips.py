@@ -1,5 +1,6 @@
 """One clip's mouth, by dlib or from a file of landmarks. Imported by workers, without PyTorch."""
 
+import functools
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,30 +38,33 @@ class VideoClip:
 
     def _listed_points(self, video: Video) -> np.ndarray:
         path = self.landmarks
-        optional = ["success", *(name for name in _COLUMNS if name not in _LIP_COLUMNS)]
-        sheet = read_sheet(path, ["frame", *_LIP_COLUMNS], optional, self.encoding, lower_case=True)
-        if sheet.problems:
-            raise InputError(f"{path}, {sheet.problems[0]}.")
-        points, listed = np.full((len(video.frames), POINTS, 2), np.nan), set()
-        for number, row in sheet.rows.items():
-            try:
-                frame = float(row.get("frame", ""))
-                if frame < 1 or not frame.is_integer() or frame in listed:
-                    raise ValueError(f"it has frame {frame:g}")
-                listed.add(frame)
-                if 0 <= (own := int(frame) - 1 - video.first) < len(points) and _succeeded(row):
-                    points[own].flat = [float(row.get(name, "nan")) for name in _COLUMNS]
-            except ValueError as error:
-                raise InputError(
-                    f"Cannot use row {number} of {path}: {error}. List each frame once, counting "
-                    "from 1, with places in pixels."
-                ) from error
+        listed = _read_landmarks(path, self.encoding, path.is_file() and path.stat().st_mtime_ns)
+        absent, numbers = np.full((POINTS, 2), np.nan), range(1, len(video.frames) + 1)
+        points = np.stack([listed.get(video.first + number, absent) for number in numbers])
         points[(points <= 0).all(2)] = np.nan  # How other tools write a point that is not found.
         return points / video.shrinkage
 
 
-def _succeeded(row: dict[str, str]) -> bool:
-    return float(row.get("success", 1)) != 0
+@functools.lru_cache(maxsize=1)  # The stretches of one film follow one another.
+def _read_landmarks(path: Path, encoding: str, modified: int) -> dict[int, np.ndarray]:
+    optional = ["success", *(name for name in _COLUMNS if name not in _LIP_COLUMNS)]
+    sheet = read_sheet(path, ["frame", *_LIP_COLUMNS], optional, encoding, lower_case=True)
+    if sheet.problems:
+        raise InputError(f"{path}, {sheet.problems[0]}.")
+    listed = {}
+    for number, row in sheet.rows.items():
+        try:
+            frame = float(row.get("frame", ""))
+            if frame < 1 or not frame.is_integer() or frame in listed:
+                raise ValueError(f"it has frame {frame:g}")
+            cells = row if float(row.get("success", 1)) else {}
+            listed[int(frame)] = np.reshape([float(cells.get(c, "nan")) for c in _COLUMNS], (-1, 2))
+        except ValueError as error:
+            raise InputError(
+                f"Cannot use row {number} of {path}: {error}. List each frame once, counting from "
+                "1, with places in pixels."
+            ) from error
+    return listed
 
 
 def store_mouth(clip: VideoClip, path: Path) -> str | None:

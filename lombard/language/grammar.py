@@ -13,7 +13,6 @@ from lombard.files import DEFAULT_ENCODING, read_text
 from lombard.language.acceptor import Arc, Final, uniform_acceptor
 from lombard.language.patterns import Choice, parse_patterns
 
-FORMAT_VERSION = 1
 MAX_FILE_BYTES = 1_000_000
 
 
@@ -50,7 +49,6 @@ class Grammar:
     def to_json(self) -> dict[str, Any]:
         positions = self.keyword_positions
         return {
-            "version": FORMAT_VERSION,
             "arcs": [list(arc) for arc in self.arcs],
             "finals": [list(final) for final in self.finals],
             "keyword_positions": None if positions is None else list(positions),
@@ -58,11 +56,6 @@ class Grammar:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Grammar":
-        if stored.get("version") != FORMAT_VERSION:
-            raise InputError(
-                f"The stored grammar has format version {stored.get('version')}, and this release "
-                f"reads version {FORMAT_VERSION}. Use the release that wrote it, or train again."
-            )
         positions = stored["keyword_positions"]
         return cls(
             tuple(tuple(arc) for arc in stored["arcs"]),

@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 
 from lombard.errors import InputError
-from lombard.files import DEFAULT_ENCODING, atomic_write
+from lombard.files import DEFAULT_ENCODING, write_file
 from lombard.language.text import fold, split_words
 
 START, END, UNKNOWN = "<s>", "</s>", "<unk>"
@@ -55,9 +55,8 @@ class NgramModel:
 
     def write(self, path: Path) -> None:
         """As ARPA in UTF-8, compressed if the name ends in .gz."""
-        with atomic_write(path) as partial:
-            packed = self._compressed
-            partial.write_bytes(packed if path.suffix.lower() == ".gz" else gzip.decompress(packed))
+        packed = self._compressed
+        write_file(path, packed if path.suffix.lower() == ".gz" else gzip.decompress(packed))
 
     @cached_property
     def _compressed(self) -> bytes:

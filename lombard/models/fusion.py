@@ -10,11 +10,11 @@ from lombard.features.frames import Frames
 from lombard.features.lips.mouth import ROWS
 from lombard.features.splicing import Projection
 from lombard.models.discrete.system import DiscreteHmm, DiscreteSystem
-from lombard.models.gmm.alignment import Finder, Found, Hmm, Scorer
 from lombard.models.gmm.fmllr import Adaptation
-from lombard.models.gmm.kernels import Windows, score_windows
+from lombard.models.gmm.kernels import score_windows
 from lombard.models.gmm.mixtures import Mixtures
-from lombard.models.gmm.system import GmmSystem
+from lombard.models.gmm.system import GmmSystem, Hmm
+from lombard.models.scoring import Finder, Found, Scorer, Windows
 
 EVEN_WEIGHT = 0.5
 

@@ -7,9 +7,9 @@ import pandas as pd
 
 from lombard.analysis.intervals import accuracy_percent, standard_error
 from lombard.report.bars import bar_figure, column_bars
-from lombard.report.figures import accuracy_figure
 from lombard.report.run import RunInfo
 from lombard.report.sections import Drawing, Section, Table
+from lombard.report.snr_figures import accuracy_figure
 from lombard.report.tables import ROW, AccuracyTable
 from lombard.report.wording import gender_label, interval_label, row_label
 

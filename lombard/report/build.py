@@ -15,15 +15,17 @@ from lombard.report.bars import bar_figure
 from lombard.report.board import log_accuracy
 from lombard.report.comparison import COMPARISONS_FILE, comparison_section, verdict_rows
 from lombard.report.confusions import confusion_section
-from lombard.report.effect_figures import gain_figure
-from lombard.report.effects import by_row, contrasts_of, effect_sections, remedy_section
+from lombard.report.contrast_figures import gain_figure
+from lombard.report.contrasts import by_row, contrasts_of, effect_sections
 from lombard.report.examples import example_section
 from lombard.report.export import FIGURES, export
-from lombard.report.figures import speaker_figure
 from lombard.report.masking import masking_section, read_glimpses
 from lombard.report.page import write_page
-from lombard.report.run import RunInfo, read_results
+from lombard.report.remedy import remedy_section
+from lombard.report.results import read_results
+from lombard.report.run import RunInfo
 from lombard.report.sections import Drawing, Section
+from lombard.report.snr_figures import speaker_figure
 from lombard.report.spreadsheet import write_csv
 from lombard.report.tables import ROW, AccuracyTable, SpeakerTable, annotate, arrange
 from lombard.report.wording import cautions, provenance

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from PIL import Image, ImageDraw, ImageFont
 
 from lombard.features.lips.mouth import Mouth
-from lombard.files import atomic_write
+from lombard.files import atomic_write, write_file
 from lombard.report.figures import house_style
 from lombard.report.run import RunInfo
 from lombard.report.sections import Drawing, Section, Sound
@@ -33,8 +33,7 @@ def wav_bytes(samples: np.ndarray, sampling_rate: int) -> bytes:
 
 
 def write_example(folder: Path, condition: str, snr: Decibels, wav: bytes) -> None:
-    with atomic_write(_path(folder, condition, snr)) as partial:
-        partial.write_bytes(wav)
+    write_file(_path(folder, condition, snr), wav)
 
 
 def _path(folder: Path, condition: str, snr: Decibels) -> Path:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from lombard.files import atomic_write
+from lombard.files import write_file
 from lombard.report.board import log_figures
 from lombard.report.figures import render
 from lombard.report.sections import Drawing, Section, Table
@@ -33,13 +33,11 @@ def export(folder: Path, sections: Iterable[Section], provenance: str) -> None:
     blocks = [block for section in sections for block in section.blocks]
     drawings = [each for each in blocks if isinstance(each, Drawing)]
     for drawing in drawings:
-        with atomic_write(folder / FIGURES / f"{drawing.name}.pdf") as partial:
-            partial.write_bytes(render(drawing.figure, "pdf"))
+        write_file(folder / FIGURES / f"{drawing.name}.pdf", render(drawing.figure, "pdf"))
     log_figures(folder, {f"{provenance}/{d.name}": render(d.figure, "png") for d in drawings})
     for table in (each for each in blocks if isinstance(each, Table)):
         write_csv(folder / TABLES / f"{table.name}.csv", table.data.assign(data=provenance))
-        with atomic_write(folder / TABLES / f"{table.name}.tex") as partial:
-            partial.write_text(latex_table(table, provenance), encoding="utf-8")
+        write_file(folder / TABLES / f"{table.name}.tex", latex_table(table, provenance))
 
 
 def latex_table(table: Table, provenance: str) -> str:

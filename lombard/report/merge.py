@@ -15,7 +15,8 @@ from lombard.report.build import REPORT_FILE, SUMMARY_FILE
 from lombard.report.examples import EXAMPLES
 from lombard.report.export import FIGURES, TABLES
 from lombard.report.masking import GLIMPSES_FILE, read_glimpses
-from lombard.report.run import RESULTS_FILE, RUN_FILE, RunInfo, read_results, write_results
+from lombard.report.results import RESULTS_FILE, read_results, write_results
+from lombard.report.run import RUN_FILE, RunInfo
 from lombard.report.spreadsheet import write_csv
 from lombard.report.wording import flat_settings, pair_label, snr_label
 

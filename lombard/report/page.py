@@ -7,7 +7,7 @@ from typing import Any
 
 import jinja2
 
-from lombard.files import atomic_write
+from lombard.files import write_file
 from lombard.report import wording
 from lombard.report.figures import render
 from lombard.report.sections import Drawing, Section, Sound, Table
@@ -43,9 +43,8 @@ def write_page(
         wording=wording,
         **further,
     )
-    with atomic_write(path) as partial:
-        # A file name that is not UTF-8 arrives as surrogates, and is still worth listing.
-        partial.write_text(page, encoding="utf-8", errors="backslashreplace")
+    # A file name that is not UTF-8 arrives as surrogates, and is still worth listing.
+    write_file(path, page.encode(errors="backslashreplace"))
 
 
 def _data_address(block: Drawing | Sound) -> str:

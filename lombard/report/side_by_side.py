@@ -10,7 +10,7 @@ from lombard.analysis.summary import summarise_speakers
 from lombard.errors import InputError
 from lombard.report.accuracy import accuracy_section, finite_columns
 from lombard.report.build import REPORT_FILE, Run
-from lombard.report.effects import Contrast, by_row, effect_sections
+from lombard.report.contrasts import Contrast, by_row, effect_sections
 from lombard.report.export import FIGURES, TABLES, export
 from lombard.report.merge import differing_settings
 from lombard.report.page import write_page

@@ -16,26 +16,34 @@ from lombard.acoustics.noise import Partition
 from lombard.analysis.effect import fit_profile, speaker_effects, summarise_effects
 from lombard.analysis.voice import Spans, durations, measure_voice
 from lombard.corpora.corpus import SYNTHETIC_MARK, Corpus, Style, Utterance
-from lombard.corpora.files import absolute, visible_files
 from lombard.corpora.genders import parse_gender
 from lombard.corpora.loading import load_waveform
 from lombard.corpora.lombard_grid import INDUCING_NOISE_LEVEL, NAME, STYLES, corpus_folder
 from lombard.corpora.phone_times import TimedPhone, read_phone_times
 from lombard.corpora.sources import open_corpus
 from lombard.errors import InputError, name_some, require_patterns
-from lombard.files import DEFAULT_ENCODING, refuse_to_replace
+from lombard.files import DEFAULT_ENCODING, absolute, alone_in, refuse_to_replace, visible_files
 from lombard.pool import in_processes
 from lombard.report.build import REPORT_FILE, SUMMARY_FILE
 from lombard.report.effect_page import SPEAKERS_FILE, UTTERANCES_FILE, write_effects
 from lombard.report.export import FIGURES, TABLES
 from lombard.report.run import RUN_FILE
 from lombard.study.conditions import Condition, Selection, Surroundings
+from lombard.study.parts import measure_glimpses
 from lombard.study.phone_finding import find_phones, given_phones
 from lombard.study.scenes import SceneBuilder
 from lombard.study.selection import select
-from lombard.study.testing import measure_glimpses
 
 PROFILE_FILE = "profile.json"
+_OUTPUTS = (
+    UTTERANCES_FILE,
+    SPEAKERS_FILE,
+    SUMMARY_FILE,
+    REPORT_FILE,
+    PROFILE_FILE,
+    FIGURES,
+    TABLES,
+)
 VOWELS = "[aeiou].*"  # Fits ARPAbet, Julius's phones and letters.
 _RATE, _GLIMPSE_SNR = 16000, -6.0
 _LEAST_ALIGNED = 0.9
@@ -71,16 +79,29 @@ def analyse_corpus(
     require_patterns([vowels])
     if (out / RUN_FILE).exists():
         raise InputError(f"{out} is a run's folder. Choose another.")
-    files = (
-        UTTERANCES_FILE,
-        SPEAKERS_FILE,
-        SUMMARY_FILE,
-        REPORT_FILE,
-        PROFILE_FILE,
-        FIGURES,
-        TABLES,
-    )
-    refuse_to_replace([out / name for name in files], overwrite)
+    with alone_in(out):
+        refuse_to_replace([out / name for name in _OUTPUTS], overwrite)
+        found = _analyse(source, channel, lexicon, vowels, realign, encoding)
+        tables = {
+            UTTERANCES_FILE: found.utterances,
+            SPEAKERS_FILE: found.speakers,
+            SUMMARY_FILE: found.summary,
+        }
+        write_effects(out, tables, found.notes, found.synthetic)
+        (out / PROFILE_FILE).unlink(missing_ok=True)
+        if found.profile is not None:
+            found.profile.write(out / PROFILE_FILE)
+    return found
+
+
+def _analyse(
+    source: Path,
+    channel: str | None,
+    lexicon: str | None,
+    vowels: str,
+    realign: bool,
+    encoding: str,
+) -> Analysis:
     tree, synthetic = corpus_folder(source), False
     if (tree / "alignment").is_dir() and not (tree / "audio").is_dir():
         rows = list(_annotations(tree / "alignment", vowels))
@@ -115,11 +136,6 @@ def analyse_corpus(
         notes.append(
             f"The changes are beyond what can be synthesised, so there is no profile. {error}"
         )
-    tables = {UTTERANCES_FILE: utterances, SPEAKERS_FILE: speakers, SUMMARY_FILE: summary}
-    write_effects(out, tables, notes, synthetic)
-    (out / PROFILE_FILE).unlink(missing_ok=True)
-    if profile is not None:
-        profile.write(out / PROFILE_FILE)
     return Analysis(utterances, speakers, summary, profile, notes, synthetic)
 
 

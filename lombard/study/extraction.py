@@ -13,8 +13,8 @@ import torch
 from lombard.acoustics.noise import Partition
 from lombard.features.frames import Frames
 from lombard.features.front_end import FrontEnd
-from lombard.files import atomic_write
-from lombard.study.scenes import Part, members_of
+from lombard.files import atomic_write, write_file
+from lombard.study.parts import Part, members_of
 
 _FLOAT_BYTES = 4
 
@@ -61,8 +61,7 @@ class Extraction:
                 for name, length in zip(batch.utterances, frames.lengths.tolist(), strict=True):
                     index[name], written = (written, length), written + length
                 advance(int(batch.lengths.sum()) / rate)
-        with atomic_write(self._index_path) as partial:
-            partial.write_text(json.dumps(index), encoding="utf-8")
+        write_file(self._index_path, json.dumps(index))
 
     def length(self, utterance: str) -> int:
         return self._index[utterance][1]

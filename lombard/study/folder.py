@@ -7,12 +7,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from filelock import FileLock, Timeout
 from omegaconf import OmegaConf
 
-from lombard.corpora.files import absolute
 from lombard.errors import InputError
-from lombard.files import atomic_write
+from lombard.files import absolute, alone_in, atomic_write
 from lombard.report.acoustics import ACOUSTICS_FILE
 from lombard.report.board import log_curves, log_example, log_figures
 from lombard.report.build import REPORT_FILE, SUMMARY_FILE
@@ -20,14 +18,8 @@ from lombard.report.comparison import COMPARISONS_FILE
 from lombard.report.examples import CROPS_FILE, EXAMPLES, wav_bytes, write_crops, write_example
 from lombard.report.export import FIGURES, TABLES
 from lombard.report.masking import GLIMPSES_FILE
-from lombard.report.run import (
-    RESULTS_FILE,
-    RUN_FILE,
-    RunInfo,
-    lacks_checksums,
-    read_results,
-    write_results,
-)
+from lombard.report.results import RESULTS_FILE, lacks_checksums, read_results, write_results
+from lombard.report.run import RUN_FILE, RunInfo
 from lombard.report.spreadsheet import write_csv
 from lombard.report.wording import snr_label, speech_label
 from lombard.study.outcome import gather, gather_acoustics, gather_glimpses
@@ -69,15 +61,7 @@ def run_folder(study: Study, one_of_many: bool = False) -> Path:
 @contextlib.contextmanager
 def occupy(folder: Path, study: Study, command: str) -> Iterator[None]:
     """Keep other runs out. Another study's files, or edited ones, move to `earlier/`."""
-    folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / ".lock", timeout=0)
-    try:
-        lock.acquire()
-    except Timeout as error:
-        raise InputError(
-            f"Another run is writing to {folder}. Choose another `output_dir`."
-        ) from error
-    try:
+    with alone_in(folder):
         _make_room(folder, study.fingerprint)
         if not (folder / RUN_FILE).exists():
             gather(study, [], command)[0].write(folder)
@@ -86,8 +70,6 @@ def occupy(folder: Path, study: Study, command: str) -> Iterator[None]:
         if study.settings.sees:
             _show_crops(folder, study)
         yield
-    finally:
-        lock.release()
 
 
 def _make_room(folder: Path, fingerprint: str) -> None:

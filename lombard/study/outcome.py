@@ -19,7 +19,8 @@ from lombard.errors import name_some
 from lombard.language.text import split_words
 from lombard.report.acoustics import ACOUSTIC_COLUMNS
 from lombard.report.masking import GLIMPSE_COLUMNS
-from lombard.report.run import RESULT_COLUMNS, RunInfo
+from lombard.report.results import RESULT_COLUMNS
+from lombard.report.run import RunInfo
 from lombard.study.notes import design_notes, published_figures
 from lombard.study.study import Study, System
 from lombard.training.saving import read_record

@@ -13,7 +13,8 @@ from lombard.features.streams import Modality, Streams
 from lombard.models.vocabulary import Vocabulary
 from lombard.study.extraction import Extraction
 from lombard.study.keys import key_of
-from lombard.study.scenes import Part, SceneBuilder, describe, members_of
+from lombard.study.parts import Part, describe, members_of
+from lombard.study.scenes import SceneBuilder
 from lombard.study.selection import hold_out, spread_out
 from lombard.study.settings import Parallel, Settings
 from lombard.study.study import Masking, Mllr, Survey, System, Trial
@@ -58,9 +59,9 @@ class Planner:
         snr = snrs[0] if len(snrs) == 1 and streams.modality.hears else None
         if streams.modality.hears:
             scenes = self._condition(train, side, tuple(settings.snrs) if snrs[1:] else snr)
+            dry = self._extraction(self.builder.dry_parts(train, side, scenes.parts), side)
         else:
-            scenes = self._extraction(self.builder.dry_parts(train, side), side)
-        dry = self._extraction(self.builder.dry_parts(train, side, scenes.parts), side)
+            scenes = dry = self._extraction(self.builder.dry_parts(train, side), side)
         candidates, neural = members_of(dry.parts), settings.model.kind is ModelKind.neural
         features = dry if neural else scenes
         start = dry if settings.model.start is Start.dry else features

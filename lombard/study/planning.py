@@ -8,14 +8,16 @@ from lombard.acoustics.levels import Level
 from lombard.acoustics.noise import Partition
 from lombard.corpora.corpus import Corpus
 from lombard.corpora.demo.corpus import DemoForm
-from lombard.corpora.files import absolute
+from lombard.corpora.folds import assign_folds
 from lombard.corpora.joining import join_corpora
 from lombard.corpora.mouths import LandmarkSource, Mouths, find_mouths
 from lombard.corpora.sources import prepare_corpus
-from lombard.corpora.splits import assign_folds, check_split, split_by_speaker
+from lombard.corpora.splits import check_split, split_by_speaker
 from lombard.errors import InputError
+from lombard.files import absolute
+from lombard.study.parts import members_of
 from lombard.study.planner import Planner
-from lombard.study.scenes import SceneBuilder, members_of
+from lombard.study.scenes import SceneBuilder
 from lombard.study.selection import require_same_items
 from lombard.study.settings import Accelerator, Settings
 from lombard.study.study import Study

@@ -11,7 +11,7 @@ from lombard.errors import InputError, require_between
 from lombard.features.front_end import FrontEnd
 from lombard.features.streams import LipFeatures, Lips, Modality, Streams
 from lombard.files import DEFAULT_ENCODING
-from lombard.models.beam_search import BeamOptions
+from lombard.models.dictation.beam_search import BeamOptions
 from lombard.search.decode import Search
 from lombard.study.conditions import (
     SPEECH_SHAPED,

@@ -20,13 +20,13 @@ from lombard.corpora.corpus import (
     fields_of,
     with_fields,
 )
-from lombard.corpora.files import absolute
 from lombard.corpora.kaldi_export import KALDI_FILES, write_kaldi_directory
 from lombard.errors import InputError, name_some, require_between
-from lombard.files import refuse_to_replace
+from lombard.files import absolute, alone_in, refuse_to_replace
 from lombard.report.spreadsheet import write_csv
 from lombard.study.conditions import Condition, Surroundings, check_conditions, parts_of
-from lombard.study.scenes import Part, SceneBuilder
+from lombard.study.parts import Part, members_of
+from lombard.study.scenes import SceneBuilder
 
 AUDIO, DRAWS_FILE = "audio", "draws.csv"
 # What is still true of an utterance in another room and noise.
@@ -73,8 +73,14 @@ def simulate_corpus(
     used = [s for s in Partition if any(c.admits(u) for c in own for u in sides[s])]
     parts = [(side, p) for side in used or [Partition.TRAIN] for p in builder.parts(name, side)]
     builder.require_all_used()
-    _check_targets(corpus, [u for _, part in parts for u in part.utterances], out, kaldi, overwrite)
+    with alone_in(out):
+        _check_targets(corpus, members_of(part for _, part in parts), out, kaldi, overwrite)
+        return _write(corpus, parts, out, rate, kaldi)
 
+
+def _write(
+    corpus: Corpus, parts: list[tuple[Partition, Part]], out: Path, rate: int, kaldi: bool
+) -> Corpus:
     def mixtures() -> Iterator[tuple[Part, str, torch.Tensor, dict[str, str | float], list]]:
         for side, part in parts:
             for batch, mixture in part.mixtures(side, rate, torch.device("cpu")):

@@ -14,7 +14,7 @@ from lombard.models.vocabulary import Vocabulary
 from lombard.report.wording import snr_label
 from lombard.study.extraction import Extraction
 from lombard.study.keys import key_of
-from lombard.study.scenes import Part
+from lombard.study.parts import Part
 from lombard.study.settings import Settings
 from lombard.study.task import Task
 from lombard.units import Decibels

@@ -8,9 +8,9 @@ from statistics import median
 
 from lombard.acoustics.noise import Partition
 from lombard.corpora.corpus import Corpus, Utterance, with_text
-from lombard.corpora.files import absolute
 from lombard.corpora.problems import refuse
 from lombard.errors import InputError, name_some
+from lombard.files import absolute
 from lombard.language import japanese
 from lombard.language.grammar import (
     Grammar,
@@ -23,8 +23,8 @@ from lombard.language.grid import grid_grammar
 from lombard.language.lexicon import load_lexicon
 from lombard.language.ngram_files import load_ngrams
 from lombard.language.text import split_words
-from lombard.models.beam_search import BeamOptions, Dictation
-from lombard.models.phone_graph import phone_graph
+from lombard.models.dictation.beam_search import BeamOptions, Dictation
+from lombard.models.graphs.phones import phone_graph
 from lombard.models.vocabulary import Vocabulary
 from lombard.study.conditions import Selection
 from lombard.study.experiment import AUTO, TaskChoice

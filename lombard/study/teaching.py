@@ -12,7 +12,7 @@ from lombard.features.frames import Frames
 from lombard.features.streams import Modality
 from lombard.language.grammar import sentence_grammar
 from lombard.models.fusion import FusedSystem
-from lombard.models.state_graphs import StateGraphs
+from lombard.models.graphs.states import StateGraphs
 from lombard.study.extraction import Extraction
 from lombard.study.study import Study, System
 from lombard.training.data import FrameReader, TrainingSet

@@ -7,18 +7,15 @@ from pathlib import Path
 
 import torch
 
-from lombard.acoustics.noise import Partition
-from lombard.analysis.glimpses import glimpse_percent
 from lombard.analysis.voice import formants, power
 from lombard.corpora.corpus import Utterance
 from lombard.corpora.loading import load_waveform
-from lombard.files import atomic_write
-from lombard.study.scenes import Part
+from lombard.files import write_file
+from lombard.study.parts import measure_glimpses
 from lombard.study.study import Mllr, Study, Survey, System, Trial
 from lombard.training.adaptation import adapt_by_mllr
 from lombard.training.recogniser import AcousticModel, Recogniser
 from lombard.training.saving import load_system
-from lombard.units import Decibels
 
 _AT_ONCE = 256
 
@@ -56,16 +53,6 @@ def examine(study: Study, system: System, device: torch.device) -> None:
             gains = [snr - masking.snrs[0] for snr in masking.snrs]
             rate = settings.front_end.sampling_rate
             _save(masking.path, dict(measure_glimpses(masking.parts, gains, rate, device)))
-
-
-def measure_glimpses(
-    parts: Sequence[Part], gains: Sequence[Decibels], rate: int, device: torch.device
-) -> Iterator[tuple[str, list[float]]]:
-    """Each tested utterance's glimpse proportion, at each of these gains in SNR."""
-    for part in parts:
-        for batch, mixture in part.mixtures(Partition.TEST, rate, device):
-            percent = glimpse_percent(mixture, rate, gains).double().round(decimals=3)
-            yield from zip(batch.utterances, percent.tolist(), strict=True)
 
 
 def _adapt(recogniser: Recogniser, mllr: Mllr, classes: int) -> AcousticModel:
@@ -109,5 +96,4 @@ def _batches(utterances: Sequence[Utterance]) -> Iterator[Sequence[Utterance]]:
 
 
 def _save(path: Path, value: object) -> None:
-    with atomic_write(path) as partial:
-        partial.write_text(json.dumps(value), encoding="utf-8")
+    write_file(path, json.dumps(value))

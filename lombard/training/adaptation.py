@@ -6,12 +6,13 @@ from dataclasses import replace
 from lombard.errors import InputError
 from lombard.features.frames import Frames
 from lombard.language.grammar import sentence_grammar
-from lombard.models.gmm.alignment import TiedGraphs, align
+from lombard.models.alignment import align
 from lombard.models.gmm.kernels import Moments, add_moments
 from lombard.models.gmm.mixtures import Groups
 from lombard.models.gmm.mllr import FEWEST_FRAMES, estimate_mllr, regression_tree
 from lombard.models.gmm.system import GmmSystem
-from lombard.models.state_graphs import StateGraphs
+from lombard.models.graphs.states import StateGraphs
+from lombard.models.graphs.tied import TiedGraphs
 from lombard.training.recogniser import Recogniser
 
 # The shares of a frame among its state's Gaussians are found again under each estimate.

@@ -14,9 +14,10 @@ from torch import Tensor
 from lombard.errors import InputError
 from lombard.features.frames import Frames
 from lombard.features.layout import Layout
-from lombard.models.gmm.alignment import Alignment, TiedGraphs
+from lombard.models.alignment import Alignment
 from lombard.models.gmm.mixtures import Groups
-from lombard.models.state_graphs import StateGraphs
+from lombard.models.graphs.states import StateGraphs
+from lombard.models.graphs.tied import TiedGraphs
 from lombard.models.vocabulary import Vocabulary
 from lombard.training.options import OVERHEAD_BYTES, UTTERANCE_BYTES
 

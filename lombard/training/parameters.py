@@ -11,9 +11,8 @@ from lombard.features.splicing import Projection
 from lombard.models.discrete.codebooks import Codebooks
 from lombard.models.discrete.system import DiscreteHmm, DiscreteSystem
 from lombard.models.fusion import FusedSystem
-from lombard.models.gmm.alignment import Hmm
 from lombard.models.gmm.mixtures import Mixtures
-from lombard.models.gmm.system import GmmSystem
+from lombard.models.gmm.system import GmmSystem, Hmm
 from lombard.models.gmm.tree import Tree
 from lombard.models.neural.encoder import Encoder, Shape
 from lombard.models.neural.system import NetworkHmm, NeuralSystem

@@ -15,15 +15,15 @@ from lombard.language.grammar import sentence_grammar
 from lombard.models.discrete.system import DiscreteSystem
 from lombard.models.fusion import EVEN_WEIGHT, FusedSystem
 from lombard.models.gmm.system import GmmSystem
-from lombard.models.state_graphs import StateGraphs
+from lombard.models.graphs.states import StateGraphs
 from lombard.models.vocabulary import Vocabulary
 from lombard.search.decode import Search
-from lombard.training.data import Blocks, TrainingSet
+from lombard.training.data import Block, Blocks, TrainingSet
 from lombard.training.discrete import DiscreteTriphones
 from lombard.training.fusion import LipStream
 from lombard.training.options import DEFAULT_MEMORY_GB, ModelKind, ModelOptions
 from lombard.training.recogniser import AcousticModel
-from lombard.training.stage import Progress, Stage
+from lombard.training.stage import Pass, Progress, Stage
 from lombard.training.stages import LdaMllt, Monophones, SpeakerAdaptive, Triphones, WholeWords
 from lombard.training.trainer import fit, rank_and_ranks
 
@@ -77,7 +77,7 @@ def train_system(
         )
     stages = stages_of(options, source.read_lips is not None)
     given = torch.device(device), search, seed, memory_gb, scratch, on_update
-    progress, _ = _run(stages, source, options, *given)
+    progress = _run(stages, source, options, *given)
     start, pause_chance = (source.vocabulary.phones, progress.projection), progress.pause_chance
     system: AcousticModel
     if options.kind is ModelKind.discrete:
@@ -101,7 +101,14 @@ def monophone_states(
     """For each utterance, the state of each frame, under monophones trained on the dry speech."""
     options = ModelOptions(mono_deltas=2, learn_pauses=False)
     given = device, search, seed, memory_gb, scratch, lambda: None
-    shares = [_run([Monophones], source, options, *given)[1]] * rank_and_ranks()[1]
+    own: dict[int, Tensor] = {}
+
+    def keep(block: Block) -> None:
+        states = block.states.get().short().cpu().split([source.lengths[m] for m in block.members])
+        own.update(zip(block.members, map(torch.clone, states), strict=True))
+
+    _run([Monophones], source, options, *given, keep)
+    shares = [own] * rank_and_ranks()[1]
     if len(shares) > 1:
         torch.distributed.all_gather_object(shares, shares[0])
     return {member: states for share in shares for member, states in share.items()}
@@ -117,19 +124,18 @@ def _run(
     memory_gb: float,
     scratch: Path | None,
     on_update: Callable[[], None],
-) -> tuple[Progress, dict[int, Tensor]]:
-    """What the stages leave, and the last alignment of this rank's utterances."""
-    progress, states = Progress(), dict[int, Tensor]()
+    afterwards: Pass = lambda _: None,
+) -> Progress:
+    progress = Progress()
     with tempfile.TemporaryDirectory(prefix="lombard-", dir=scratch) as folder:
         data = Blocks(source, device, memory_gb * 1e9, Path(folder), *rank_and_ranks())
         for stage in stages:
             fit(stage(data, progress, options, search, seed, on_update), data, device)
         for block in data.blocks:
-            own = block.states.get().short().cpu().split([source.lengths[m] for m in block.members])
-            states |= zip(block.members, map(torch.clone, own), strict=True)
+            afterwards(block)
         # Lightning's objects refer to one another, so they outlive this call; the frames need not.
         data.blocks.clear()
-    return progress, states
+    return progress
 
 
 def training_set(

@@ -16,16 +16,18 @@ from lombard.features.lips.mouth import Mouth
 from lombard.features.streams import Streams
 from lombard.language.grammar import Grammar, sentence_grammar
 from lombard.language.lexicon import Lexicon
-from lombard.models.beam_search import Dictation, beam_search
+from lombard.models.alignment import Alignment, align
+from lombard.models.dictation.beam_search import Dictation, beam_search
+from lombard.models.dictation.graph_process import build_graph
 from lombard.models.discrete.system import DiscreteSystem
 from lombard.models.fusion import FusedSystem
-from lombard.models.gmm.alignment import Alignment, Scorer, TiedGraphs, align
 from lombard.models.gmm.fmllr import Adaptation
 from lombard.models.gmm.system import GmmSystem
-from lombard.models.graph_process import build_graph
-from lombard.models.merging import merge_tied_states
+from lombard.models.graphs.merging import merge_tied_states
+from lombard.models.graphs.states import PHONE, StateGraphs
+from lombard.models.graphs.tied import TiedGraphs
 from lombard.models.neural.system import NeuralSystem
-from lombard.models.state_graphs import PHONE, StateGraphs
+from lombard.models.scoring import Scorer
 from lombard.models.topology import EXIT, SILENCE, SPEECH_STATES
 from lombard.models.vocabulary import Vocabulary
 from lombard.search.decode import Search

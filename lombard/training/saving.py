@@ -15,11 +15,11 @@ from torch import Tensor
 from lombard import __version__
 from lombard.errors import InputError
 from lombard.features.streams import Streams
-from lombard.files import atomic_write, read_text
+from lombard.files import read_text, require_format, write_file
 from lombard.language.grammar import Grammar
 from lombard.language.lexicon import Lexicon
 from lombard.language.ngram import read_arpa
-from lombard.models.beam_search import BeamOptions, Dictation
+from lombard.models.dictation.beam_search import BeamOptions, Dictation
 from lombard.search.decode import Search
 from lombard.training.parameters import system_of, tensors_of
 from lombard.training.recogniser import AcousticModel, Recogniser
@@ -54,7 +54,7 @@ def load_recogniser(
     system = load_system(folder / PARAMETERS_FILE).to(torch.device(device))
     try:
         stored = json.loads(read_text(path))
-        _check_version(path, stored["format_version"])
+        require_format(path, stored["format_version"], FORMAT_VERSION)
         if stored["parameters"] != _metadata(folder / PARAMETERS_FILE)["checksum"]:
             raise InputError(f"The two files in {folder} are of different recognisers. {_RESTORE}")
         if stored["front_end_checksum"] != _front_end_checksum(stored):
@@ -89,8 +89,7 @@ def write_description(
         "grammar": _store_grammar(folder, grammar),
     }
     description["front_end_checksum"] = _front_end_checksum(description)
-    with atomic_write(folder / DESCRIPTION_FILE) as partial:
-        partial.write_text(json.dumps(description) + "\n", encoding="utf-8")
+    write_file(folder / DESCRIPTION_FILE, json.dumps(description) + "\n")
 
 
 def save_system(system: AcousticModel, path: Path, record: Mapping[str, Any] | None = None) -> None:
@@ -103,8 +102,7 @@ def save_system(system: AcousticModel, path: Path, record: Mapping[str, Any] | N
         "checksum": _checksum(tensors, system.phones),
         "record": record or {},
     }
-    with atomic_write(path) as partial:
-        partial.write_bytes(safetensors.torch.save(tensors, {"lombard": json.dumps(metadata)}))
+    write_file(path, safetensors.torch.save(tensors, {"lombard": json.dumps(metadata)}))
 
 
 def load_system(path: Path) -> AcousticModel:
@@ -138,18 +136,10 @@ def _metadata(path: Path) -> dict[str, Any]:
     try:
         with safetensors.safe_open(path, "pt") as file:
             metadata = json.loads(file.metadata()["lombard"])
-        _check_version(path, metadata["format_version"])
+        require_format(path, metadata["format_version"], FORMAT_VERSION)
         return {name: metadata[name] for name in ("phones", "checksum", "record")}
     except (OSError, safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"Cannot read {path} as parameters ({error}). {_RESTORE}") from error
-
-
-def _check_version(path: Path, version: int) -> None:
-    if version > FORMAT_VERSION:
-        raise InputError(
-            f"{path} has format version {version}, and this version of lombard reads up to "
-            f"{FORMAT_VERSION}. Upgrade lombard."
-        )
 
 
 def _checksum(tensors: Mapping[str, Tensor], phones: tuple[str, ...]) -> str:

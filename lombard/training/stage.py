@@ -11,18 +11,21 @@ from torch import Tensor
 from lombard.features.frames import Frames
 from lombard.features.splicing import Projection
 from lombard.features.streams import Lips
+from lombard.models.alignment import align
 from lombard.models.discrete.codebooks import Codebooks
 from lombard.models.discrete.system import DiscreteHmm
-from lombard.models.gmm.alignment import Hmm, Scorer, TiedGraphs, align
 from lombard.models.gmm.estimation import overall_gaussian, update_mixtures
 from lombard.models.gmm.kernels import Moments, add_moments
 from lombard.models.gmm.mixtures import Groups, Mixtures
 from lombard.models.gmm.splitting import allot, resize
-from lombard.models.gmm.transitions import count_moves, estimate_transitions
+from lombard.models.gmm.system import Hmm
 from lombard.models.gmm.tree import Tree
 from lombard.models.gmm.tree_building import build_tree
-from lombard.models.phone_graph import EVEN_CHANCE
+from lombard.models.graphs.phones import EVEN_CHANCE
+from lombard.models.graphs.tied import TiedGraphs
+from lombard.models.scoring import Scorer
 from lombard.models.topology import MOVES
+from lombard.models.transitions import count_moves, estimate_transitions
 from lombard.search.decode import Search
 from lombard.training.data import Block, Blocks
 from lombard.training.options import ModelOptions, Schedule

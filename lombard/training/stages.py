@@ -7,7 +7,7 @@ import torch
 
 from lombard.features.frames import Frames
 from lombard.features.splicing import Projection
-from lombard.models.gmm.alignment import slot_bounds
+from lombard.models.alignment import slot_bounds
 from lombard.models.gmm.estimation import update_mixtures
 from lombard.models.gmm.fmllr import FmllrStatistics, adapt, estimate_fmllr
 from lombard.models.gmm.lda import LdaStatistics, estimate_lda

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from torch import Tensor
 
-from lombard.acoustics.audio import AUDIO_SUFFIXES, CONTAINER_SUFFIXES, audio_info, read_audio
+from lombard.acoustics.audio import limited_info, read_audio
 from lombard.acoustics.levels import SILENT_RMS
+from lombard.acoustics.sound_files import AUDIO_SUFFIXES, CONTAINER_SUFFIXES
 from lombard.corpora.measure import LONGEST_UTTERANCE
 from lombard.corpora.mouths import LandmarkSource
 from lombard.corpora.video_clips import VideoClip
@@ -109,11 +110,7 @@ def _check_words(path: Path, words: tuple[str, ...], recogniser: Recogniser) -> 
 
 
 def _read(path: Path, rate: int) -> Tensor:
-    if (duration := audio_info(path).duration) > LONGEST_UTTERANCE:
-        raise InputError(
-            f"{path} lasts {duration:.0f} s, and the limit is {LONGEST_UTTERANCE:g} s. Divide it "
-            "into utterances."
-        )
+    limited_info(path, LONGEST_UTTERANCE, "Divide it into utterances.")
     waveform = read_audio(path, rate)
     if not waveform.std(correction=0) >= SILENT_RMS:
         raise InputError(f"{path} is silent. Check the recording.")

@@ -4,7 +4,9 @@ import pytest
 import soundfile
 import torch
 
-from lombard.acoustics.audio import read_audio, write_audio
+from lombard.acoustics import tracks
+from lombard.acoustics.audio import audio_info, limited_info, read_audio, write_audio
+from lombard.acoustics.sound_files import audio_files
 from lombard.errors import InputError
 
 
@@ -63,3 +65,62 @@ def test_channels_that_cancel_are_refused(tmp_path):
     soundfile.write(tmp_path / "a.wav", np.stack([tone(16000), -tone(16000)], axis=1), 16000)
     with pytest.raises(InputError, match="inverted polarity"):
         read_audio(tmp_path / "a.wav", 16000)
+
+
+def long_track(path, codec, rate, seconds=30):
+    """Noise, with digital silence from 14 to 20 s, in which all packets are alike."""
+    sound = np.random.default_rng(0).normal(0, 0.1, (1, seconds * rate)).astype(np.float32)
+    sound[:, 14 * rate : 20 * rate] = 0
+    with av.open(str(path), "w") as container:
+        # Noise substitution would give each decoding other samples.
+        options = {"aac_pns": "0"} if codec == "aac" else {}
+        stream = container.add_stream(codec, rate, options, layout="mono")
+        for second, part in enumerate(np.split(sound, seconds, axis=1)):
+            frame = av.AudioFrame.from_ndarray(part, "fltp", "mono")
+            frame.sample_rate, frame.pts = rate, second * rate
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "rate"),
+    [
+        ("a.mp4", "aac", 44100),
+        ("a.mkv", "flac", 16000),
+        ("a.mkv", "aac", 44100),
+        ("a.webm", "libopus", 48000),
+        ("a.mpg", "mp2", 44100),
+        ("a.avi", "libmp3lame", 44100),
+        ("a.mov", "pcm_s16le", 16000),
+    ],
+)
+def test_a_stretch_of_a_long_track_is_that_of_the_whole(tmp_path, name, codec, rate):
+    path = long_track(tmp_path / name, codec, rate)
+    whole = read_audio(path, rate)
+    assert len(whole) == audio_info(path).num_samples
+    for start in (0.0, 3.3, 5.01, 12.345, 19.5, 20.2, 28.0):
+        expected = whole[round(start * rate) :][: 2 * rate]
+        found = read_audio(path, rate, start=start, duration=2)
+        np.testing.assert_allclose(found, expected, atol=2e-3, err_msg=f"from {start} s")
+    with pytest.raises(InputError, match=r"lasts 30\.\d+ s, so it has no stretch"):
+        read_audio(path, rate, start=40, duration=2)
+
+
+def test_a_late_stretch_is_decoded_by_itself_and_a_long_film_not_at_all(tmp_path, monkeypatch):
+    path, packets, decode = long_track(tmp_path / "a.mp4", "aac", 16000), [], tracks._decoded
+    monkeypatch.setattr(tracks, "_decoded", lambda c: (packets.append(p) or p for p in decode(c)))
+    with pytest.raises(InputError, match="lasts 30 s, and the limit is 10 s"):
+        limited_info(path, 10, "")
+    assert not packets
+    audio_info(path)
+    whole = len(packets)
+    read_audio(path, 16000, start=26, duration=1)
+    assert len(packets) - whole < whole / 8
+
+
+def test_a_folder_of_sounds_includes_linked_folders(tmp_path):
+    for name in ("noise/a.wav", "noise/.hidden/c.wav", "elsewhere/b.wav"):
+        write_audio(tmp_path / name, torch.ones(10), 16000)
+    (tmp_path / "noise" / "more").symlink_to(tmp_path / "elsewhere")
+    assert [path.name for path in audio_files(tmp_path / "noise")] == ["a.wav", "b.wav"]

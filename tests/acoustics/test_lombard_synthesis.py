@@ -68,7 +68,7 @@ def test_a_profile_is_read_back_or_refused(tmp_path):
     for old, new, message in (
         ("pitch", "pich", "not a Lombard"),
         ("2.5", "250", "mean.pitch"),
-        (": 1,", ": 2,", "newer"),
+        (": 1,", ": 2,", "Upgrade"),
     ):
         path.write_text(text.replace(old, new, 1))
         with pytest.raises(InputError, match=message):

@@ -8,11 +8,11 @@ import pytest
 import soundfile
 
 from lombard.corpora.corpus import Style
+from lombard.corpora.folds import assign_folds
 from lombard.corpora.loading import load_batch
 from lombard.corpora.lombard_grid import prepare_lombard_grid
 from lombard.corpora.manifest import prepare_manifest
 from lombard.corpora.measure import measure_corpus
-from lombard.corpora.splits import assign_folds
 from lombard.errors import InputError
 from lombard.language.grid import GRID_LEXICON
 from tests.corpora.standin import LOMBARD_GAIN, build_standin_tree, real_names

@@ -7,8 +7,9 @@ import pytest
 
 from lombard.acoustics.noise import Partition
 from lombard.corpora.corpus import Style, Utterance
+from lombard.corpora.folds import assign_folds
 from lombard.corpora.measure import measure_corpus
-from lombard.corpora.splits import apply_test_list, assign_folds, check_split
+from lombard.corpora.splits import apply_test_list, check_split
 from lombard.errors import InputError
 from tests.corpora.sounds import RATE, table_corpus
 

@@ -194,3 +194,23 @@ def test_a_short_gap_is_bridged_and_a_long_one_named(model, face, tmp_path):
 def test_a_missing_model_says_where_to_get_one(tmp_path):
     with pytest.raises(InputError, match="shape_predictor_68"):
         face_model(str(tmp_path / "absent.dat"))
+
+
+@pytest.mark.parametrize(
+    ("name", "codec"), [("a.mp4", "libx264"), ("a.mkv", "libx264"), ("a.avi", "mpeg4")]
+)
+def test_a_late_stretch_has_the_frames_and_numbers_of_the_whole(tmp_path, name, codec):
+    rng = np.random.default_rng(0)
+    background = rng.integers(0, 255, (32, 600), np.uint8)
+    with av.open(str(tmp_path / name), "w") as container:
+        stream = container.add_stream(codec, 25, {"g": "40"}, width=32, height=32)
+        for shift in range(500):
+            picture = np.ascontiguousarray(background[:, shift : shift + 32])
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "gray")))
+        container.mux(stream.encode())
+    whole = read_video(tmp_path / name)
+    for first in (130, 161, 333, 475):
+        part = read_video(tmp_path / name, first / 25, 1.0)
+        assert part.first == first
+        assert np.array_equal(part.frames, whole.frames[first : first + 25])
+        assert part.times == pytest.approx(whole.times[:25])

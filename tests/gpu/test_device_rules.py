@@ -6,7 +6,7 @@ import sys
 import pytest
 import torch
 
-from lombard.report.run import read_results
+from lombard.report.results import read_results
 from lombard.study.outcome import gather
 from lombard.study.worker import Work, Worker
 from lombard.training import recipe, trainer

@@ -171,5 +171,3 @@ def test_json(text):
     grammar = pattern_grammar(text)
     stored = json.loads(json.dumps(grammar.to_json()))
     assert Grammar.from_json(stored) == grammar
-    with pytest.raises(InputError, match="version 2"):
-        Grammar.from_json(stored | {"version": 2})

@@ -11,8 +11,8 @@ from lombard.language.lexicon import load_lexicon
 from lombard.language.ngram import END, START, read_arpa
 from lombard.language.ngram_files import load_ngrams
 from lombard.language.ngram_training import train_ngrams
-from lombard.models import ngram_graph
-from lombard.models.ngram_graph import word_fst
+from lombard.models.dictation import ngram_graph
+from lombard.models.dictation.ngram_graph import word_fst
 
 ARPA = """A note before the data.
 

@@ -12,14 +12,15 @@ from lombard.features.frames import Frames
 from lombard.features.splicing import Projection
 from lombard.language.grammar import sentence_grammar
 from lombard.language.ngram_training import train_ngrams
-from lombard.models import graph_process, ngram_graph, state_fst
-from lombard.models.beam_search import BeamOptions, Dictation
-from lombard.models.gmm.alignment import Hmm, TiedGraphs, align
+from lombard.models.dictation import graph_process, ngram_graph, state_fst
+from lombard.models.alignment import align
+from lombard.models.dictation.beam_search import BeamOptions, Dictation
 from lombard.models.gmm.mixtures import Mixtures
-from lombard.models.gmm.system import GmmSystem
-from lombard.models.gmm.transitions import estimate_transitions
+from lombard.models.gmm.system import GmmSystem, Hmm
 from lombard.models.gmm.tree import LEAF, Tree
-from lombard.models.state_graphs import LEFT, RIGHT, StateGraphs
+from lombard.models.graphs.states import LEFT, RIGHT, StateGraphs
+from lombard.models.graphs.tied import TiedGraphs
+from lombard.models.transitions import estimate_transitions
 from lombard.models.vocabulary import Vocabulary
 from lombard.training.recogniser import Recogniser
 from lombard.training.saving import load_recogniser, save_recogniser

@@ -16,9 +16,9 @@ from lombard.models.gmm.mixtures import Groups, Mixtures
 from lombard.models.gmm.mllt import add_mllt_statistics, estimate_mllt, rotate_means
 from lombard.models.gmm.splitting import allot, resize
 from lombard.models.gmm.transform_solver import TransformStatistics, maximise
-from lombard.models.gmm.transitions import count_moves, estimate_transitions
 from lombard.models.gmm.tree import Tree
 from lombard.models.topology import EXIT
+from lombard.models.transitions import count_moves, estimate_transitions
 from tests.models import planted
 
 

@@ -6,8 +6,9 @@ import torch
 
 from lombard.features.frames import Frames
 from lombard.models.gmm import kernels
-from lombard.models.gmm.kernels import SMALLEST_POSTERIOR, Moments, Windows
+from lombard.models.gmm.kernels import SMALLEST_POSTERIOR, Moments
 from lombard.models.gmm.mixtures import Groups
+from lombard.models.scoring import Windows
 from tests.models import planted
 
 # Sizes on both sides of each kernel's tiles, and a state that no frame will be in.

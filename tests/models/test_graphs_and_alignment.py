@@ -8,14 +8,16 @@ import torch
 from lombard.errors import InputError
 from lombard.features.frames import Frames
 from lombard.language.grammar import loop_grammar, pattern_grammar, sentence_grammar
-from lombard.models.gmm.alignment import Hmm, TiedGraphs, align
+from lombard.models.alignment import align
 from lombard.models.gmm.mixtures import Mixtures
-from lombard.models.gmm.transitions import estimate_transitions
+from lombard.models.gmm.system import Hmm
 from lombard.models.gmm.tree import Tree
-from lombard.models.merging import merge_tied_states
-from lombard.models.phone_graph import EDGE, phone_graph
-from lombard.models.state_graphs import StateGraphs
+from lombard.models.graphs.merging import merge_tied_states
+from lombard.models.graphs.phones import EDGE, phone_graph
+from lombard.models.graphs.states import StateGraphs
+from lombard.models.graphs.tied import TiedGraphs
 from lombard.models.topology import EXIT
+from lombard.models.transitions import estimate_transitions
 from lombard.models.vocabulary import Vocabulary
 from lombard.search.decode import total_score
 

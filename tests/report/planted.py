@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import pandas as pd
 
-from lombard.report.run import Published, RunInfo, write_results
+from lombard.report.results import write_results
+from lombard.report.run import Published, RunInfo
 
 SNRS = (-12.0, -9.0, -6.0, -3.0, 0.0)
 CONDITIONS = ("plain", "lombard", "compensated")

@@ -4,7 +4,8 @@ import pytest
 from lombard.analysis.summary import summarise
 from lombard.errors import InputError
 from lombard.report.merge import merge_runs
-from lombard.report.run import RunInfo, read_results
+from lombard.report.results import read_results
+from lombard.report.run import RunInfo
 from tests.report.planted import make_results, write_run
 
 

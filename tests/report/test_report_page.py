@@ -8,7 +8,7 @@ import pytest
 
 from lombard.analysis.summary import summarise
 from lombard.report.build import write_report
-from lombard.report.figures import accuracy_figure
+from lombard.report.snr_figures import accuracy_figure
 from lombard.report.tables import arrange
 from tests.report.planted import make_info, make_results, write_run
 

@@ -10,7 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lombard.errors import InputError
-from lombard.report.run import Published, RunInfo, read_results, write_results
+from lombard.report.results import read_results, write_results
+from lombard.report.run import Published, RunInfo
 from tests.report.planted import make_info, make_results
 
 FORMULAS = ["=1+1", "+a", "-a", "@a", " =a", "\t=a", "\r=a", "-12"]

@@ -11,12 +11,13 @@ from lombard.corpora.demo.corpus import prepare_demo
 from lombard.corpora.demo.voice import in_noise, make_voice
 from lombard.corpora.sources import open_corpus
 from lombard.errors import InputError
-from lombard.report.run import RunInfo, read_results
+from lombard.report.results import read_results
+from lombard.report.run import RunInfo
 from lombard.study.analysing import analyse_corpus
-from lombard.study.audit_conditions import AuditOptions
-from lombard.study.auditing import audit
+from lombard.study.audit.auditing import audit
+from lombard.study.audit.listeners import open_listener
+from lombard.study.audit.simulations import AuditOptions
 from lombard.study.conditions import Condition, NoiseChoice, Surroundings
-from lombard.study.listeners import open_listener
 from lombard.study.simulation import simulate_corpus
 
 
@@ -144,8 +145,28 @@ def test_a_stopped_audit_keeps_what_it_finished(table, tmp_path):
         audit(listener, open_corpus(table), tmp_path / "out", AuditOptions(most_utterances=4))
     assert len(read_results(tmp_path / "out")) == 8
     assert "PARTIAL" in (tmp_path / "out" / "report.html").read_text()
-    with pytest.raises(InputError, match="not empty"):
-        audit(listener, open_corpus(table), tmp_path / "out")
+    with pytest.raises(InputError, match="not this audit"):
+        audit(listener, open_corpus(table), tmp_path / "out", resume=True)
+
+
+def test_a_resumed_audit_hears_only_the_rest_and_ends_as_an_unbroken_one(table, tmp_path):
+    corpus, options, calls = open_corpus(table), AuditOptions(snrs=[0.0], most_utterances=4), []
+
+    def hear(waveform, rate):
+        calls.append(None)
+        if len(calls) == 14:
+            raise KeyboardInterrupt
+        return loudness_judge(waveform, rate)
+
+    with pytest.raises(KeyboardInterrupt):
+        audit(open_listener(hear), corpus, tmp_path / "stopped", options)
+    with pytest.raises(InputError, match="--resume"):
+        audit(open_listener(hear), corpus, tmp_path / "stopped", options)
+    audit(open_listener(hear), corpus, tmp_path / "stopped", options, resume=True)
+    assert len(calls) == 14 + 5 * 4
+    audit(open_listener(hear), corpus, tmp_path / "unbroken", options)
+    for name in ("results.csv", "glimpses.csv", "run.json"):
+        assert len({(tmp_path / run / name).read_bytes() for run in ("stopped", "unbroken")}) == 1
 
 
 @pytest.mark.slow

@@ -15,7 +15,7 @@ from scipy.signal import resample_poly
 from lombard.acoustics.noise import Partition
 from lombard.corpora.loading import load_batch
 from lombard.errors import InputError
-from lombard.report.run import read_results
+from lombard.report.results import read_results
 from lombard.training.saving import load_recogniser, save_recogniser
 from tests.study.conftest import SMALL, Bench, exit_status
 

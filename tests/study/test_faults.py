@@ -10,6 +10,7 @@ import pytest
 
 from lombard.corpora.sources import open_corpus
 from lombard.errors import InputError
+from lombard.files import alone_in
 from tests.study.conftest import Bench, exit_status
 
 ONE = ["+experiment=baseline", "model.transforms=false"]
@@ -103,6 +104,17 @@ def test_a_wrong_file_gives_a_message(unbroken, tmp_path, monkeypatch, capsys, c
     for mistake in MISTAKES:
         assert exit_status(*command.replace("BAD", mistake).split()) == 2, mistake
         assert "Error: " in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "command", ["simulate DEMO OUT --snr 5", "analyze DEMO OUT", "audit RUN DEMO OUT"]
+)
+def test_a_second_command_is_kept_out_of_a_folder(unbroken, tmp_path, capsys, command):
+    names = {"DEMO": next(unbroken.cache.glob("demo/[!.]*")), "OUT": tmp_path}
+    names["RUN"] = next(unbroken.out.glob("models/*"))
+    with alone_in(tmp_path):
+        assert exit_status(*(names.get(word, word) for word in command.split())) == 2
+    assert "Another run is writing" in capsys.readouterr().err
 
 
 def test_a_corpus_may_lie_one_folder_deeper_among_stray_files(unbroken, tmp_path):

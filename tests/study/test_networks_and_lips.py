@@ -11,7 +11,8 @@ from lombard.corpora.corpus import Style, Utterance
 from lombard.corpora.loading import load_batch
 from lombard.errors import InputError
 from lombard.report.build import write_report
-from lombard.report.run import RunInfo, read_results
+from lombard.report.results import read_results
+from lombard.report.run import RunInfo
 from lombard.study.selection import hold_out
 from lombard.study.teaching import Teacher
 from lombard.training.parameters import tensors_of

@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from lombard.cli.main import main
-from lombard.report.run import read_results
+from lombard.report.results import read_results
 from lombard.training.saving import load_system
 
 pytestmark = pytest.mark.slow

@@ -16,10 +16,12 @@ from lombard.corpora.demo.synthesis import synthesise
 from lombard.corpora.demo.voice import make_voice
 from lombard.features.frames import Frames
 from lombard.language.grammar import sentence_grammar
-from lombard.models.gmm.alignment import TiedGraphs, align
+from lombard.models.alignment import align
 from lombard.models.gmm.fmllr import Adaptation, FmllrStatistics, adapt, estimate_fmllr
-from lombard.models.state_graphs import StateGraphs
-from lombard.report.run import RunInfo, read_results
+from lombard.models.graphs.states import StateGraphs
+from lombard.models.graphs.tied import TiedGraphs
+from lombard.report.results import read_results
+from lombard.report.run import RunInfo
 from lombard.training.saving import load_recogniser
 from tests.corpora.standin import build_standin_tree
 from tests.study.conftest import Bench

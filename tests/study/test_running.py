@@ -10,7 +10,8 @@ from omegaconf import OmegaConf
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from lombard.errors import InputError
-from lombard.report.run import RunInfo, read_results
+from lombard.report.results import read_results
+from lombard.report.run import RunInfo
 from lombard.study import teaching
 from tests.study.conftest import Bench
 

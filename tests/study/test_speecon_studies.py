@@ -6,8 +6,8 @@ import pytest
 from benchmarks.digits import MODELS, combined, errors_removed
 from lombard.acoustics.noise import Partition
 from lombard.errors import InputError
-from lombard.report.run import read_results
-from lombard.study.scenes import members_of
+from lombard.report.results import read_results
+from lombard.study.parts import members_of
 from lombard.training.saving import load_recogniser
 from tests.study.conftest import Bench
 

@@ -9,7 +9,7 @@ from scipy.special import ndtri
 
 from lombard.acoustics.draws import draw
 from lombard.errors import InputError, require_between
-from lombard.files import atomic_write, read_text
+from lombard.files import read_text, require_format, write_file
 from lombard.units import Decibels
 
 FORMAT_VERSION = 1
@@ -57,8 +57,7 @@ class Profile:
 
     def write(self, path: Path) -> None:
         stored = {"format_version": FORMAT_VERSION, **asdict(self)}
-        with atomic_write(path) as partial:
-            partial.write_text(json.dumps(stored, indent=2) + "\n", encoding="utf-8")
+        write_file(path, json.dumps(stored, indent=2) + "\n")
 
 
 # Marxer et al. give the gain, and Lombard Grid's alignments the durations. Of pitch, tilt and
@@ -75,8 +74,7 @@ def read_profile(path: Path | str | None) -> Profile:
         return DEFAULT_PROFILE
     try:
         stored = json.loads(read_text(Path(path).expanduser()))
-        if stored.pop("format_version") > FORMAT_VERSION:
-            raise InputError(f"{path} is of a newer format. Upgrade lombard.")
+        require_format(path, stored.pop("format_version"), FORMAT_VERSION)
         return Profile(Change(**stored.pop("mean")), Change(**stored.pop("spread")), **stored)
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise InputError(

@@ -11,8 +11,9 @@ from scipy.ndimage import uniform_filter1d
 from scipy.signal import correlate, fftconvolve
 from scipy.signal.windows import tukey
 
-from lombard.acoustics.audio import Headerless, audio_info, read_audio, resample
+from lombard.acoustics.audio import Headerless, limited_info, read_audio
 from lombard.acoustics.levels import SILENT_RMS, flat_share
+from lombard.acoustics.resampling import resample
 from lombard.acoustics.room import estimators
 from lombard.acoustics.room.response import LEAD, LONGEST_RESPONSE, Response
 from lombard.errors import InputError, require_between
@@ -63,13 +64,10 @@ def identify_files(
     channel: int | None = None,
 ) -> list[Identified]:
     """`identify_response` for `channel` of `recorded`, or each. Those played are averaged."""
-    sent, heard = (audio_info(path, headerless) for path in (played, recorded))
-    for path, info in ((played, sent), (recorded, heard)):
-        if info.duration > LONGEST_RECORDING:
-            raise InputError(
-                f"{path} lasts {info.duration:.0f} s, and the limit is {LONGEST_RECORDING:.0f} s. "
-                "Cut out the part with the measurement."
-            )
+    remedy = "Cut out the part with the measurement."
+    sent, heard = (
+        limited_info(f, LONGEST_RECORDING, remedy, headerless) for f in (played, recorded)
+    )
     signal = read_audio(played, sent.sampling_rate, headerless=headerless).numpy()
     found = []
     for own in range(heard.num_channels) if channel is None else [channel]:

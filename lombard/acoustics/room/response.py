@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from lombard.acoustics.audio import audio_info, read_audio, resample
+from lombard.acoustics.audio import limited_info, read_audio
+from lombard.acoustics.resampling import resample
 from lombard.errors import InputError
 from lombard.units import Seconds
 
@@ -96,8 +97,9 @@ def _chosen(path: Path, kind: str, choice: int | None, count: int) -> range:
 
 
 def _read_sound(path: Path) -> tuple[np.ndarray, int]:
-    info = audio_info(path)
-    _check_length(path, info.duration)
+    info = limited_info(
+        path, LONGEST_RESPONSE, "Check that it is an impulse response, and trim it."
+    )
     channels = [read_audio(path, info.sampling_rate, channels=c) for c in range(info.num_channels)]
     return torch.stack(channels).numpy()[None], info.sampling_rate
 
@@ -110,18 +112,11 @@ def _read_sofa(path: Path) -> tuple[np.ndarray, int]:
             responses, rates = file["Data.IR"], np.unique(file["Data.SamplingRate"])
             if responses.ndim != 3 or len(rates) != 1 or not rates[0] >= 1:
                 raise ValueError("it needs one sampling rate, and one source at each position")
-            _check_length(path, responses.shape[2] / rates[0])
+            if responses.shape[2] > LONGEST_RESPONSE * rates[0]:
+                raise ValueError(f"they last over the limit of {LONGEST_RESPONSE:g} s")
             return responses[:], round(rates[0])
     except (OSError, KeyError, ValueError) as error:
         raise InputError(
             f"Cannot read {path} as SOFA impulse responses ({error}). Give a whole file of data "
             "type FIR, or export the responses as WAV."
         ) from error
-
-
-def _check_length(path: Path, duration: Seconds) -> None:
-    if duration > LONGEST_RESPONSE:
-        raise InputError(
-            f"{path} lasts {duration:.0f} s, and a room response may last "
-            f"{LONGEST_RESPONSE:.0f} s. Check that it is an impulse response, and trim it."
-        )

@@ -11,9 +11,8 @@ from filelock import FileLock
 
 from lombard.corpora.corpus import SYNTHETIC_MARK, Corpus
 from lombard.corpora.demo import audiovisual, distant, grid, speecon
-from lombard.corpora.files import absolute
 from lombard.errors import InputError
-from lombard.files import read_text
+from lombard.files import absolute, read_text
 from lombard.language.grid import GRID_LEXICON, GRID_SLOTS
 
 MAX_SPEAKERS = 1000

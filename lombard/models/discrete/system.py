@@ -9,10 +9,9 @@ from torch import Tensor
 from lombard.features.frames import Frames
 from lombard.features.splicing import Projection
 from lombard.models.discrete.codebooks import Codebooks
-from lombard.models.gmm.alignment import Finder, Found
 from lombard.models.gmm.fmllr import Adaptation
-from lombard.models.gmm.kernels import Windows
 from lombard.models.gmm.tree import Tree
+from lombard.models.scoring import Finder, Found, Windows
 
 
 class DiscreteHmm(NamedTuple):

@@ -13,8 +13,9 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from lombard.models.gmm.kernels import SMALLEST_POSTERIOR, Moments, Windows
+from lombard.models.gmm.kernels import SMALLEST_POSTERIOR, Moments
 from lombard.models.gmm.mixtures import Groups, Mixtures
+from lombard.models.scoring import Windows
 
 Pointer: TypeAlias = tl.tensor
 Block: TypeAlias = tl.tensor

@@ -9,33 +9,10 @@ from torch import Tensor
 
 from lombard.features.frames import Frames
 from lombard.models.gmm.mixtures import Groups, Mixtures
+from lombard.models.scoring import Windows
 
 # A Gaussian with a smaller share of a frame gets none of it.
 SMALLEST_POSTERIOR = 1e-3
-
-
-class Windows(NamedTuple):
-    """Column c of utterance b is state `states[b, c]`, over frames `begins[b, c]:ends[b, c]`.
-
-    Neighbouring columns of the same slot must have the same window.
-    """
-
-    starts: Tensor  # (B,) int64: each utterance's first row
-    states: Tensor  # (B, C) int64, like the others
-    slots: Tensor
-    begins: Tensor
-    ends: Tensor
-
-    def rows(self, frames: int, count: int) -> Tensor:
-        """(B, frames): each utterance's rows among `count`, and then any."""
-        time = torch.arange(frames, device=self.starts.device)
-        return (self.starts[:, None] + time).clamp(max=count - 1)
-
-    def mask_(self, scores: Tensor) -> Tensor:
-        """Put -inf in scores (B, frames, C) outside the windows."""
-        time = torch.arange(scores.shape[1], device=scores.device)[:, None]
-        outside = (time < self.begins[:, None]) | (time >= self.ends[:, None])
-        return scores.masked_fill_(outside, -torch.inf)
 
 
 class Moments(NamedTuple):

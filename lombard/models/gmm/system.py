@@ -1,14 +1,27 @@
 """A trained GMM-HMM, and its passes of search."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import torch
+from torch import Tensor
 
 from lombard.features.frames import Frames
 from lombard.features.splicing import Projection
-from lombard.models.gmm.alignment import Finder, Found, Hmm
 from lombard.models.gmm.fmllr import Adaptation, FmllrStatistics, adapt, estimate_fmllr
+from lombard.models.gmm.kernels import score_windows
 from lombard.models.gmm.mixtures import Mixtures
+from lombard.models.gmm.tree import Tree
+from lombard.models.scoring import Finder, Found, Windows
+
+
+class Hmm(NamedTuple):
+    tree: Tree
+    transitions: Tensor  # (tied states, MOVES) log probabilities
+    mixtures: Mixtures
+
+    def score(self, values: Tensor, windows: Windows, frames: int) -> Tensor:
+        return score_windows(self.mixtures, values, windows, frames)
 
 
 @dataclass(frozen=True, eq=False)

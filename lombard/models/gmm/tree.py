@@ -6,7 +6,7 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from lombard.models.state_graphs import PHONE, STATE
+from lombard.models.graphs.states import PHONE, STATE
 from lombard.models.topology import SILENCE, SPEECH_STATES, states_of
 from lombard.search.graphs import offsets_of
 

@@ -13,7 +13,7 @@ from torch import Tensor
 from lombard.models.gmm.estimation import FEWEST_FRAMES, Gain, variance_floor
 from lombard.models.gmm.kernels import Moments
 from lombard.models.gmm.tree import LEAF, Tree
-from lombard.models.state_graphs import LEFT, PHONE, RIGHT, STATE
+from lombard.models.graphs.states import LEFT, PHONE, RIGHT, STATE
 from lombard.models.topology import SILENCE, SPEECH_STATES
 
 LEAST_GAIN = 300.0  # Nats that a split must gain.

@@ -8,11 +8,10 @@ import torch
 from torch import Tensor
 
 from lombard.features.frames import Frames
-from lombard.models.gmm.alignment import Finder, Found
 from lombard.models.gmm.fmllr import Adaptation
-from lombard.models.gmm.kernels import Windows
 from lombard.models.gmm.tree import Tree
 from lombard.models.neural.encoder import Encoder
+from lombard.models.scoring import Finder, Found, Windows
 
 # A network is trained with its grammar at weight 1. Scaled by this, it shares a GMM's settings.
 ACOUSTIC_SCALE = 12.0

@@ -10,13 +10,13 @@ import torch
 from torch import Tensor
 
 from lombard.language.grammar import sentence_grammar
-from lombard.models.gmm.alignment import TiedGraphs
-from lombard.models.gmm.transitions import estimate_transitions
 from lombard.models.gmm.tree import Tree
+from lombard.models.graphs.phones import EDGE, EVEN_CHANCE
+from lombard.models.graphs.states import StateGraphs
+from lombard.models.graphs.tied import TiedGraphs
 from lombard.models.neural.system import ACOUSTIC_SCALE
-from lombard.models.phone_graph import EDGE, EVEN_CHANCE
-from lombard.models.state_graphs import StateGraphs
 from lombard.models.topology import EXIT, SILENCE
+from lombard.models.transitions import estimate_transitions
 from lombard.models.vocabulary import Vocabulary
 from lombard.search.graphs import FINAL_LABEL, Arc, Graphs
 

@@ -16,8 +16,8 @@ from lombard.models.gmm.cpu.densities import (
     model_arrays,
     new_scratch,
 )
-from lombard.models.gmm.kernels import Windows
 from lombard.models.gmm.mixtures import Mixtures
+from lombard.models.scoring import Windows
 from lombard.threads import match_numba_threads
 
 

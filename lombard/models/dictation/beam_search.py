@@ -11,9 +11,8 @@ from torch import Tensor
 from lombard.errors import require_between
 from lombard.features.frames import Frames
 from lombard.language.ngram import NgramModel
-from lombard.models.fst_arrays import Fst
-from lombard.models.gmm.alignment import Scorer
-from lombard.models.gmm.kernels import Windows
+from lombard.models.dictation.fst_arrays import Fst
+from lombard.models.scoring import Scorer, Windows
 
 _SCORES_AT_ONCE = 2**22
 _USUAL_WEIGHT = 12.0

@@ -15,10 +15,10 @@ from torch import Tensor
 
 from lombard.errors import WorkerError
 from lombard.language.ngram import NgramModel
-from lombard.models.fst_arrays import Fst, FstArrays
+from lombard.models.dictation.fst_arrays import Fst, FstArrays
+from lombard.models.dictation.ngram_graph import phone_fst, word_fst
+from lombard.models.dictation.state_fst import expand_phones
 from lombard.models.gmm.tree import Tree
-from lombard.models.ngram_graph import phone_fst, word_fst
-from lombard.models.state_fst import expand_phones
 from lombard.models.vocabulary import Vocabulary
 
 MOST_NGRAMS_IN_PLACE = 20_000

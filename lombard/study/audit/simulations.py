@@ -17,8 +17,9 @@ from lombard.corpora.corpus import Corpus, Style, Utterance
 from lombard.corpora.measure import speaker_gains
 from lombard.errors import InputError, require_between
 from lombard.study.conditions import Condition, LombardChoice, RoomChoice, Surroundings
+from lombard.study.parts import Part
 from lombard.study.recordings import Recordings
-from lombard.study.scenes import Part, SceneBuilder
+from lombard.study.scenes import SceneBuilder
 from lombard.units import Decibels
 
 PLAIN, SNR_MATCHED, REVERBERANT = "plain", "snr_matched", "reverberant"

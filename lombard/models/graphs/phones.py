@@ -101,6 +101,6 @@ def _check_size(links: int, grammar: Grammar) -> None:
     if links > MOST_LINKS:
         raise InputError(
             f"The grammar of {len(grammar.words):,} words is too large to search exactly: it has "
-            f"over {MOST_LINKS:,} links between phones. Give `grammar=FILE` with patterns that "
-            "allow fewer words to follow each word."
+            f"over {MOST_LINKS:,} links between phones. Give `language_model=FILE`, or "
+            "`grammar=FILE` with patterns that allow fewer words to follow each word."
         )

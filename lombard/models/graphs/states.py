@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from lombard.language.grammar import Grammar
-from lombard.models.phone_graph import EDGE, EVEN_CHANCE, phone_graph
+from lombard.models.graphs.phones import EDGE, EVEN_CHANCE, phone_graph
 from lombard.models.topology import EXIT, SILENCE, SILENCE_STATES, initial_moves, states_of
 from lombard.models.vocabulary import Vocabulary
 from lombard.search.graphs import FINAL_LABEL, Graphs, offsets_of, ranges

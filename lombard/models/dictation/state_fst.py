@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from lombard.models.fst_arrays import ARC, FstArrays
+from lombard.models.dictation.fst_arrays import ARC, FstArrays
 from lombard.models.gmm.tree import Tree
 from lombard.models.topology import EXIT, SILENCE, SILENCE_STATES
 

@@ -1,46 +1,35 @@
 """Test a recogniser that the user already has, in each way of simulating noisy speech."""
 
 import math
-from collections.abc import Iterator, Sequence
+import shutil
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
-
-import pandas as pd
-import torch
-from rich.console import Console
-from rich.progress import track
 
 from lombard.acoustics.draws import ranks
 from lombard.acoustics.levels import Level
 from lombard.acoustics.noise import Partition
 from lombard.acoustics.scene import Scene
 from lombard.acoustics.snr import SnrStatistics
-from lombard.analysis.scoring import score
-from lombard.analysis.summary import UNADAPTED, summarise
 from lombard.corpora.corpus import Corpus, Style, Utterance, fields_of
-from lombard.corpora.files import absolute
 from lombard.corpora.measure import speaker_gains
 from lombard.errors import InputError, name_some
-from lombard.language.numbers import is_unspaced, require_language, spoken_forms
-from lombard.report.build import Run, write_report
-from lombard.report.examples import wav_bytes, write_example
-from lombard.report.masking import GLIMPSE_COLUMNS, GLIMPSES_FILE
-from lombard.report.run import RESULT_COLUMNS, RunInfo, write_results
-from lombard.report.spreadsheet import write_csv
-from lombard.report.wording import snr_label
-from lombard.study.audit_conditions import PLAIN, AuditOptions, Simulations
+from lombard.files import LOCK_FILE, absolute, alone_in
+from lombard.language.numbers import is_unspaced, require_language
+from lombard.report.build import Run
+from lombard.report.run import RunInfo
+from lombard.study.audit.hearing import REAL, run_conditions
+from lombard.study.audit.listeners import Listener
+from lombard.study.audit.simulations import PLAIN, AuditOptions, Simulations
 from lombard.study.experiment import Experiment
 from lombard.study.keys import key_of
-from lombard.study.listeners import Listener
 from lombard.study.outcome import genders_of, versions_used
+from lombard.study.parts import Part
 from lombard.study.recordings import estimate_snrs
-from lombard.study.scenes import Part
 from lombard.study.selection import item_of
 from lombard.study.task import ONLY_TASK
-from lombard.study.testing import measure_glimpses
 
-REAL = "real"
-_CPU = torch.device("cpu")
+_KEPT = ".finished-"
 _SURE_ESTIMATES = (5.0, 25.0)  # dB(A)
 
 
@@ -51,15 +40,16 @@ def audit(
     options: AuditOptions | None = None,
     real: Corpus | None = None,
     command: str = "",
+    resume: bool = False,
 ) -> list[Run]:
     """Write a run's folder of accuracy against SNR; and, given `real` noisy speech, `out`/real.
 
-    The corpora must have been measured. Of one with a split, only the test side is used.
+    The corpora must have been measured. Of one with a split, only the test side is used. `resume`
+    goes on from a stopped audit of the same speech. Only the caller knows that the recogniser
+    behind a name is still the same.
     """
     options, out, rate = options or AuditOptions(), absolute(out), listener.sampling_rate
     require_language(options.language)
-    if out.exists() and any(out.iterdir()):
-        raise InputError(f"{out} is not empty. Choose a new folder.")
     tested = _sample(_test_side(clean), options)
     simulations = Simulations(clean, tested, options, rate)
     parts = [part for snr in sorted({*options.snrs, math.inf}) for part in simulations.at(snr)]
@@ -67,10 +57,22 @@ def audit(
     jobs = [(out, parts, replace(info, conditions=simulations.descriptions))]
     if real is not None:
         jobs.append((out / REAL, *_beside_real(clean, real, options, rate, info)))
-    runs = []
-    for folder, own, described in jobs:
-        runs.append(_test(listener, folder, own, described, options.language))
+    plan = [[_identity(part) for part in own] for _, own, _ in jobs]
+    kept = out / f"{_KEPT}{key_of(listener.name, options.language, plan)}"
+    with alone_in(out):
+        if kept.is_dir() and not resume:
+            raise InputError(
+                f"{out} holds a stopped audit. If the recogniser is the same, add `--resume`."
+            )
+        if not kept.is_dir() and any(each.name != LOCK_FILE for each in out.iterdir()):
+            raise InputError(f"{out} is not empty, and is not this audit. Choose a new folder.")
+        runs = [run_conditions(listener, *job, options.language, kept) for job in jobs]
+        shutil.rmtree(kept)
     return runs
+
+
+def _identity(part: Part) -> tuple:
+    return part.name, part.scene.fingerprint(Partition.TEST), part.utterances
 
 
 def _test_side(corpus: Corpus) -> list[Utterance]:
@@ -180,66 +182,4 @@ def _info(
         notes=notes,
         systems=0,
         finished_systems=(),
-    )
-
-
-def _test(listener: Listener, folder: Path, parts: list[Part], info: RunInfo, language: str) -> Run:
-    """If it is stopped, the conditions that are finished are reported as a partial run."""
-    rows, glimpses, finished, rate = [], [], [], listener.sampling_rate
-    console = Console(stderr=True)
-    try:
-        for part in track(parts, "Testing", console=console, transient=True):
-            cell = (listener.name, part.name, "audio", ONLY_TASK, 0.0, UNADAPTED, part.snr, 0)
-            heard = [
-                (*cell, *row, "none", info.synthetic) for row in _hear(listener, part, language)
-            ]
-            if part.scene.noise is not None:
-                speakers = {each.id: each.speaker for each in part.utterances}
-                seen = measure_glimpses([part], [0.0], rate, _CPU)
-                glimpses += [(part.name, part.snr, speakers[n], n, *value) for n, value in seen]
-            sound = wav_bytes(part.example(rate).waveforms[0].numpy(), rate)
-            write_example(folder, part.name, part.snr, sound)
-            rows += heard
-            finished.append(f"{part.name} {snr_label(part.snr)}")
-    finally:
-        if rows:
-            results = pd.DataFrame(rows, columns=list(RESULT_COLUMNS))
-            write_results(folder, results)
-            write_csv(folder / GLIMPSES_FILE, pd.DataFrame(glimpses, columns=list(GLIMPSE_COLUMNS)))
-            replace(
-                info,
-                fingerprint=key_of(rows),
-                notes=(*_offsets(results), *info.notes),
-                systems=len(parts),
-                finished_systems=tuple(finished),
-            ).write(folder)
-            run = write_report(folder)
-    return run
-
-
-def _hear(listener: Listener, part: Part, language: str) -> Iterator[tuple]:
-    """Speaker, utterance, reference, hypothesis and score."""
-    members = {each.id: each for each in part.utterances}
-    for batch, mixture in part.mixtures(Partition.TEST, listener.sampling_rate, _CPU):
-        waveforms = [w[:n] for w, n in zip(mixture.waveforms, mixture.lengths, strict=True)]
-        for name, text in zip(batch.utterances, listener.hear(waveforms), strict=True):
-            references = spoken_forms(" ".join(members[name].words), language)
-            pairs = [(r, h) for r in references for h in spoken_forms(text, language)]
-            said, heard = min(pairs, key=lambda pair: score(*pair).errors)
-            yield members[name].speaker, name, " ".join(said), " ".join(heard), *score(said, heard)
-
-
-def _offsets(results: pd.DataFrame) -> Iterator[str]:
-    """Over utterances, so that it can be said of a single speaker too."""
-    cells = summarise(results).set_index("test_condition")
-    if REAL not in cells.index or len(cells) < 2:
-        return
-    halves = (cells["accuracy_high"] - cells["accuracy_low"]) / 2
-    offsets = (cells["accuracy"] - cells.loc[REAL, "accuracy"]).drop(REAL).sort_values(key=abs)
-    listed = (
-        f"{n} {off:+.1f} ± {math.hypot(halves[n], halves[REAL]):.1f}" for n, off in offsets.items()
-    )
-    yield (
-        f"Points by which each simulation is off, the closest first: {', '.join(listed)}. These "
-        "95% margins are over utterances, and unpaired."
     )

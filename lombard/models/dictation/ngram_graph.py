@@ -11,8 +11,8 @@ from typing import NamedTuple
 import kaldifst
 
 from lombard.language.ngram import END, NEVER, START, Ngram, NgramModel
-from lombard.models.fst_arrays import Fst
-from lombard.models.phone_graph import EVEN_CHANCE
+from lombard.models.dictation.fst_arrays import Fst
+from lombard.models.graphs.phones import EVEN_CHANCE
 from lombard.models.topology import SILENCE
 from lombard.models.vocabulary import Vocabulary
 

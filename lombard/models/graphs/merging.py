@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor
 
-from lombard.models.state_graphs import StateGraphs
+from lombard.models.graphs.states import StateGraphs
 from lombard.search.graphs import Graphs
 
 # Source, destination, label, auxiliary label and score.

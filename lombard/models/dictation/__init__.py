@@ -1,0 +1,1 @@
+"""From an n-gram model to a large graph, and its beam search."""

@@ -1,0 +1,1 @@
+"""Testing a recogniser that the user already has."""

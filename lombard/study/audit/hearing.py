@@ -1,0 +1,103 @@
+"""An audit's conditions, heard one after another and written as a run's folder."""
+
+import json
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+import torch
+from rich.console import Console
+from rich.progress import track
+
+from lombard.acoustics.noise import Partition
+from lombard.analysis.scoring import score
+from lombard.analysis.summary import UNADAPTED, summarise
+from lombard.files import write_file
+from lombard.language.numbers import spoken_forms
+from lombard.report.build import Run, write_report
+from lombard.report.examples import wav_bytes, write_example
+from lombard.report.masking import GLIMPSE_COLUMNS, GLIMPSES_FILE
+from lombard.report.results import RESULT_COLUMNS, write_results
+from lombard.report.run import RunInfo
+from lombard.report.spreadsheet import write_csv
+from lombard.report.wording import snr_label
+from lombard.study.audit.listeners import Listener
+from lombard.study.keys import key_of
+from lombard.study.parts import Part, measure_glimpses
+from lombard.study.task import ONLY_TASK
+
+REAL = "real"
+_CPU = torch.device("cpu")
+
+
+def run_conditions(
+    listener: Listener, folder: Path, parts: list[Part], info: RunInfo, language: str, kept: Path
+) -> Run:
+    """Each finished condition is stored in `kept`. If it is stopped, those are reported."""
+    rows, glimpses, finished = [], [], []
+    try:
+        for part in track(parts, "Testing", console=Console(stderr=True), transient=True):
+            path = kept / f"{key_of(info.by_snr, part.name, part.snr)}.json"
+            try:
+                heard, seen = json.loads(path.read_bytes())
+            except (FileNotFoundError, ValueError):
+                heard, seen = list(_hear(listener, part, language)), _glimpses(part, listener)
+                example = part.example(rate := listener.sampling_rate).waveforms[0]
+                write_file(path, json.dumps([heard, seen]))
+                write_example(folder, part.name, part.snr, wav_bytes(example.numpy(), rate))
+            cell = (listener.name, part.name, "audio", ONLY_TASK, 0.0, UNADAPTED, part.snr, 0)
+            rows += [(*cell, *row, "none", info.synthetic) for row in heard]
+            glimpses += [(part.name, part.snr, *row) for row in seen]
+            finished.append(f"{part.name} {snr_label(part.snr)}")
+    finally:
+        if rows:
+            results = pd.DataFrame(rows, columns=list(RESULT_COLUMNS))
+            write_results(folder, results)
+            write_csv(folder / GLIMPSES_FILE, pd.DataFrame(glimpses, columns=list(GLIMPSE_COLUMNS)))
+            replace(
+                info,
+                fingerprint=key_of(rows),
+                notes=(*_offsets(results), *info.notes),
+                systems=len(parts),
+                finished_systems=tuple(finished),
+            ).write(folder)
+            run = write_report(folder)
+    return run
+
+
+def _glimpses(part: Part, listener: Listener) -> list[tuple]:
+    if part.scene.noise is None:
+        return []
+    speakers = {each.id: each.speaker for each in part.utterances}
+    seen = measure_glimpses([part], [0.0], listener.sampling_rate, _CPU)
+    return [(speakers[name], name, value) for name, (value,) in seen]
+
+
+def _hear(listener: Listener, part: Part, language: str) -> Iterator[tuple]:
+    """Speaker, utterance, reference, hypothesis and score."""
+    members = {each.id: each for each in part.utterances}
+    for batch, mixture in part.mixtures(Partition.TEST, listener.sampling_rate, _CPU):
+        waveforms = [w[:n] for w, n in zip(mixture.waveforms, mixture.lengths, strict=True)]
+        for name, text in zip(batch.utterances, listener.hear(waveforms), strict=True):
+            references = spoken_forms(" ".join(members[name].words), language)
+            pairs = [(r, h) for r in references for h in spoken_forms(text, language)]
+            said, heard = min(pairs, key=lambda pair: score(*pair).errors)
+            yield members[name].speaker, name, " ".join(said), " ".join(heard), *score(said, heard)
+
+
+def _offsets(results: pd.DataFrame) -> Iterator[str]:
+    """Over utterances, so that it can be said of a single speaker too."""
+    cells = summarise(results).set_index("test_condition")
+    if REAL not in cells.index or len(cells) < 2:
+        return
+    halves = (cells["accuracy_high"] - cells["accuracy_low"]) / 2
+    offsets = (cells["accuracy"] - cells.loc[REAL, "accuracy"]).drop(REAL).sort_values(key=abs)
+    listed = (
+        f"{n} {off:+.1f} ± {math.hypot(halves[n], halves[REAL]):.1f}" for n, off in offsets.items()
+    )
+    yield (
+        f"Points by which each simulation is off, the closest first: {', '.join(listed)}. These "
+        "95% margins are over utterances, and unpaired."
+    )
