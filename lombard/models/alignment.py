@@ -1,6 +1,7 @@
 """The best path of each utterance through its graph, under an HMM."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -8,11 +9,15 @@ from torch import Tensor
 
 from lombard.features.frames import Frames
 from lombard.models.graphs.tied import TiedGraphs, moves_of
+from lombard.models.ring import ring_size, score_ring
 from lombard.models.scoring import Scorer, Windows
 from lombard.search.decode import Search, best_path
+from lombard.search.graphs import Graphs
 
 # A CPU is fastest on what fits its cache, and a GPU with the fewest launches.
 _SCORES_AT_ONCE = {"cpu": 2**20, "cuda": 2**27}
+_WORTH_A_RING = 300  # Columns.
+_MARGINS_IN_A_LONG_UTTERANCE = 5  # In a shorter one, a margin saves little.
 
 
 class Alignment(NamedTuple):
@@ -37,15 +42,15 @@ def align(
     """Search `tied`, which holds one graph for all the utterances or one for each.
 
     Given a `previous` alignment of the same sentences, a word or silence is scored only within
-    the first of `margins`, in frames, of where it was. An utterance whose path reaches that limit
-    is searched again with the next margin, and after the last with none.
+    the first of the rising `margins`, in frames, of where it was. An utterance whose path reaches
+    that limit is searched again with the next margin, and after the last with none.
     """
     graphs, device = tied.weighted(hmm.transitions, grammar_weight), frames.device
     count, size, width = len(frames), len(frames.values), tied.column_slots.shape[1]
     graph_index = torch.arange(count) * (len(graphs) > 1)
     starts, lengths = frames.starts.to(device), frames.lengths.to(device)
     # Each utterance has one arc more than it has frames. One more place takes the padding.
-    path = torch.empty(size + count + 1, dtype=torch.int64, device=device)
+    path = torch.full((size + count + 1,), -1, device=device)
     path_starts = starts + torch.arange(count, device=device)
     steps = torch.arange(size, device=device) + frames.per_frame(torch.arange(count))
     totals = torch.empty(count, dtype=torch.float64, device=device)
@@ -53,7 +58,11 @@ def align(
     def search_again(
         utterances: Tensor, bounds: Tensor | None = None, margin: int = 0
     ) -> Alignment:
-        for batch in _batches(utterances, frames.lengths, width, device):
+        own, columns, score = _columns(hmm, tied, graphs, bounds, margin)
+        # A GPU's search keeps every state of every frame, whatever the scores take.
+        for batch in _batches(
+            utterances, frames.lengths, columns if totals.is_cpu else width, device
+        ):
             longest = int(frames.lengths[batch[0]])
             own_graphs, batch = graph_index[batch].to(device), batch.to(device)
             slots, own_lengths = tied.column_slots[own_graphs], lengths[batch, None]
@@ -63,9 +72,9 @@ def align(
                 ends = (bounds[batch].gather(1, slots + 1) + margin).clamp(max=own_lengths)
             leaves = tied.column_leaves[own_graphs]
             windows = Windows(starts[batch], leaves, slots, begins, ends * (slots >= 0))
-            scores = hmm.score(frames.values, windows, longest)
-            totals[batch], arcs = best_path(graphs, scores, lengths[batch], own_graphs, search)
-            time = torch.arange(longest + 1, device=device)
+            scores = score(frames.values, windows, longest)
+            totals[batch], arcs = best_path(own, scores, lengths[batch], own_graphs, search)
+            time = torch.arange(arcs.shape[1], device=device)
             path[torch.where(time <= own_lengths, path_starts[batch, None] + time, -1)] = arcs
         return _read_path(
             tied, path.index_select(0, steps), path.index_select(0, steps + 1), totals
@@ -76,12 +85,34 @@ def align(
         num_slots = int(tied.column_slots.max()) + 1
         bounds = slot_bounds(previous, frames, num_slots)
         for margin in margins:
-            found = search_again(remaining, bounds, margin)
+            long = frames.lengths > _MARGINS_IN_A_LONG_UTTERANCE * margin
+            if not long[remaining].any():
+                break
+            found = search_again(remaining[long[remaining]], bounds, margin)
             shifts = (slot_bounds(found, frames, num_slots) - bounds).abs().amax(1)
-            remaining = remaining[((shifts >= margin) | ~found.totals.isfinite()).cpu()[remaining]]
+            unsure = ((shifts >= margin) | ~found.totals.isfinite()).cpu() | ~long
+            remaining = remaining[unsure[remaining]]
             if not len(remaining):
                 return found
     return search_again(remaining)
+
+
+def _columns(
+    hmm: Scorer, tied: TiedGraphs, graphs: Graphs, bounds: Tensor | None, margin: int
+) -> tuple[Graphs, int, Callable[[Tensor, Windows, int], Tensor]]:
+    """The graphs over as few columns as will do, their number, and what scores them."""
+    width, leaves = tied.column_slots.shape[1], len(hmm.transitions)
+
+    def score_every_leaf(values: Tensor, windows: Windows, frames: int) -> Tensor:
+        return hmm.score(values, Windows.whole(windows.starts, windows.ends[:, 0], leaves), frames)
+
+    if bounds is None and width > leaves:
+        return graphs.with_labels(tied.leaf_labels(), graphs.score), leaves, score_every_leaf
+    if bounds is not None and width > _WORTH_A_RING:
+        size = ring_size(tied.column_slots.expand(len(bounds), -1), bounds, margin)
+        labels = torch.where(graphs.label < 0, graphs.label, graphs.label % size)
+        return graphs.with_labels(labels, graphs.score), size, partial(score_ring, hmm, size=size)
+    return graphs, width, hmm.score
 
 
 def _read_path(tied: TiedGraphs, arcs: Tensor, next_arcs: Tensor, totals: Tensor) -> Alignment:

@@ -21,6 +21,12 @@ class Windows(NamedTuple):
     begins: Tensor
     ends: Tensor
 
+    @classmethod
+    def whole(cls, starts: Tensor, lengths: Tensor, states: int) -> "Windows":
+        """A column for every state, over all the frames of each utterance."""
+        every = torch.arange(states, device=starts.device).expand(len(starts), -1)
+        return cls(starts, every, 0 * every, 0 * every, lengths[:, None].expand_as(every))
+
     def rows(self, frames: int, count: int) -> Tensor:
         """(B, frames): each utterance's rows among `count`, and then any."""
         time = torch.arange(frames, device=self.starts.device)

@@ -10,13 +10,15 @@ from torch import Tensor
 from lombard.search.cpu_kernels import GraphArrays, forward_backward_batch, viterbi_batch
 from lombard.search.problem import Problem
 
+_MOST_CELLS = 2**20  # Of a trellis, unless that is fewer frames than their square root.
+
 
 def best_path(problem: Problem) -> tuple[Tensor, Tensor]:
     utterances, frames, _ = problem.scores.shape
     total = np.empty(utterances)
     arcs = np.full((utterances, frames + 1), -1, np.int64)
     _match_threads()
-    viterbi_batch(*_arrays(problem), total, arcs)
+    viterbi_batch(*_arrays(problem), total, arcs, _MOST_CELLS)
     return torch.from_numpy(total), torch.from_numpy(arcs)
 
 

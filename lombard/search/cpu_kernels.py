@@ -73,36 +73,52 @@ def _unpack(graphs: GraphArrays, g: int) -> _Graph:
 
 
 @njit(cache=True, nogil=True)
-def _lowest_in_time(graphs: GraphArrays, graph: _Graph, frames: int) -> Array:
-    """For each frame, the lowest state from which the frames after it can reach a final arc."""
+def _in_time(graph: _Graph, goals: Array, frames: int) -> tuple[Array, Array]:
+    """For each frame, the range of the states from which the frames after it can reach a goal."""
     states = len(graph.first_out) - 1
-    needed, lowest, changed = np.full(states, frames), np.full(frames + 1, states), True
-    for arc in graph.final:
-        needed[graphs.source[arc]] = 0
+    needed, changed = np.full(states, frames), True
+    lows, highs = np.full(frames + 1, states), np.zeros(frames + 1, np.int64)
+    for goal in goals:
+        needed[goal] = 0
     while changed:
         changed = False
         for a in range(len(graph.source) - 1, -1, -1):
             if needed[graph.destination[a]] + 1 < needed[graph.source[a]]:
                 needed[graph.source[a]], changed = needed[graph.destination[a]] + 1, True
-    for s in range(states - 1, -1, -1):
-        lowest[needed[s]] = s
+    for s in range(states):
+        lows[needed[s]], highs[needed[s]] = min(lows[needed[s]], s), s + 1
     for left in range(1, frames):
-        lowest[left] = min(lowest[left], lowest[left - 1])
-    return lowest[:frames][::-1].copy()
+        lows[left], highs[left] = min(lows[left], lows[left - 1]), max(highs[left], highs[left - 1])
+    return lows[:frames][::-1].copy(), highs[:frames][::-1].copy()
+
+
+class _Trellis(NamedTuple):
+    """Only live ranges are stored, end to end: state s after t frames is best[row[t] + s]."""
+
+    best: Array
+    row: Array
+    lows: Array
+    highs: Array
 
 
 @njit(cache=True, nogil=True)
-def _viterbi(graphs: GraphArrays, g: int, scores: Array, path: Array) -> float:
-    graph = _unpack(graphs, g)
-    source, destination, label, score, index, first_out, reach_low, reach_high, final = graph
-    frames, states = len(scores), len(first_out) - 1
-    # Only live ranges are stored, end to end: state s after t frames is best[row[t] + s].
-    best, values = np.empty(frames * states + 1), np.empty(len(source))
-    row, lows, highs = np.empty((3, frames + 1), np.int64)
-    best[0], row[0], lows[0], highs[0] = 0.0, 0, 0, 1
-    low, high, here, valid = 0, 1, 0, True
-    in_time = _lowest_in_time(graphs, graph, frames)
-    for t in range(frames):
+def _advance(
+    graph: _Graph, scores: Array, in_time: tuple[Array, Array], trellis: _Trellis, edge: Array
+) -> bool:
+    """Take `edge`, each state's best score, through the frames. False at a NaN or +inf."""
+    source, destination, label, score, _, first_out, reach_low, reach_high, _ = graph
+    (best, row, lows, highs), (lowest, highest) = trellis, in_time
+    values, low, high, here, valid = np.empty(len(source)), 0, len(edge), 0, True
+    for s in range(len(edge)):
+        best[s], edge[s] = edge[s], -np.inf
+    for t in range(len(scores) + 1):
+        while low < high and best[uint64(here + low)] == -np.inf:
+            low += 1
+        while low < high and best[uint64(here + high - 1)] == -np.inf:
+            high -= 1
+        row[t], lows[t], highs[t] = here, low, high
+        if t == len(scores) or low >= high or not valid:
+            break
         begin, end = first_out[low], first_out[high]
         there = here + high - reach_low[low]
         low, high = reach_low[low], reach_high[high]
@@ -115,30 +131,22 @@ def _viterbi(graphs: GraphArrays, g: int, scores: Array, path: Array) -> float:
         for a in range(uint64(begin), uint64(end)):
             target = uint64(there + destination[a])
             best[target] = values[a] if values[a] > best[target] else best[target]
-        low = max(low, in_time[t])
-        while low < high and best[uint64(there + low)] == -np.inf:
-            low += 1
-        while low < high and best[uint64(there + high - 1)] == -np.inf:
-            high -= 1
-        if not valid:
-            return np.nan
-        if low >= high:
-            return -np.inf
-        here, row[t + 1], lows[t + 1], highs[t + 1] = there, there, low, high
+        here, low, high = there, max(low, lowest[t]), min(high, highest[t])
+    for s in range(low, high):
+        edge[s] = best[here + s]
+    return valid
 
-    total, state = -np.inf, 0
-    for arc in final:
-        s = graphs.source[arc]
-        if low <= s < high and best[here + s] + graphs.score[arc] > total:
-            total, state, path[frames] = best[here + s] + graphs.score[arc], s, arc
-    if total == -np.inf:
-        return total
 
+@njit(cache=True, nogil=True)
+def _trace(graph: _Graph, scores: Array, trellis: _Trellis, state: int, path: Array) -> int:
+    """Fill `path` back from `state`, and return the state that it starts in."""
+    source, destination, label, score, index, first_out, _, _, _ = graph
+    best, row, lows, highs = trellis
     # Finding one winning arc a frame again is cheaper than recording one for every state.
-    first_in, next_in = np.full(states, -1), np.empty(len(source), np.int64)
+    first_in, next_in = np.full(len(first_out), -1), np.empty(len(source), np.int64)
     for a in range(len(source) - 1, -1, -1):
         next_in[a], first_in[destination[a]] = first_in[destination[a]], a
-    for t in range(frames - 1, -1, -1):
+    for t in range(len(scores) - 1, -1, -1):
         a = first_in[state]
         while True:
             s = source[a]
@@ -148,6 +156,38 @@ def _viterbi(graphs: GraphArrays, g: int, scores: Array, path: Array) -> float:
                     break
             a = next_in[a]
         path[t], state = index[a], source[a]
+    return state
+
+
+@njit(cache=True, nogil=True)
+def _viterbi(graphs: GraphArrays, g: int, scores: Array, path: Array, most_cells: int) -> float:
+    """Of a large trellis only some rows are kept, and the way back fills in between them again."""
+    graph = _unpack(graphs, g)
+    frames, states = len(scores), len(graph.first_out) - 1
+    span = max(min(most_cells // states, frames), int(np.sqrt(frames)), 1)
+    row, lows, highs = np.empty((3, span + 1), np.int64)
+    trellis = _Trellis(np.empty((span + 1) * states), row, lows, highs)
+    edges, edge = np.empty(((frames + span - 1) // span, states)), np.full(states, -np.inf)
+    edge[0] = 0.0
+    lowest, highest = _in_time(graph, graphs.source[graph.final], frames)
+    for piece in range(len(edges)):
+        for s in range(states):
+            edges[piece, s] = edge[s]
+        first = piece * span
+        if not _advance(
+            graph, scores[first : first + span], (lowest[first:], highest[first:]), trellis, edge
+        ):
+            return np.nan
+    total, goal = -np.inf, np.zeros(1, np.int32)
+    for arc in graph.final:
+        if edge[graphs.source[arc]] + graphs.score[arc] > total:
+            goal[0], path[frames] = graphs.source[arc], arc
+            total = edge[goal[0]] + graphs.score[arc]
+    for piece in range(len(edges) - 1 if total > -np.inf else -1, -1, -1):
+        own = scores[piece * span : (piece + 1) * span]
+        if piece < len(edges) - 1:
+            _advance(graph, own, _in_time(graph, goal, len(own)), trellis, edges[piece])
+        goal[0] = _trace(graph, own, trellis, np.int64(goal[0]), path[piece * span :])
     return total
 
 
@@ -159,9 +199,10 @@ def viterbi_batch(
     graph_index: Array,
     total: Array,
     arcs: Array,
+    most_cells: int,
 ) -> None:
     for b in prange(len(scores)):
-        total[b] = _viterbi(graphs, graph_index[b], scores[b, : lengths[b]], arcs[b])
+        total[b] = _viterbi(graphs, graph_index[b], scores[b, : lengths[b]], arcs[b], most_cells)
 
 
 # A state's forward probability is weight * exp(best). `best` follows Viterbi's recursion, so no
@@ -200,7 +241,7 @@ def _forward_backward(graphs: GraphArrays, g: int, scores: Array, posteriors: Ar
     runs = np.empty((kept, 2), np.int64)
     best, next_best, weight = np.zeros(states), np.empty(states), np.ones(states)
     low, high, valid = 0, 1, True
-    in_time = _lowest_in_time(graphs, graph, frames)
+    in_time, _ = _in_time(graph, graphs.source[graph.final], frames)
     for t in range(frames):
         share, total = shares[t % kept], sums[t % kept]
         begin, end = uint64(first_out[low]), uint64(first_out[high])

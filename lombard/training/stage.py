@@ -36,7 +36,7 @@ Passes = Generator[Pass, None, None]
 
 _GRAMMAR_WEIGHT = 10.0
 # The margins, in frames, within which a word is looked for around its last place.
-_MARGINS = (4, 16)
+_MARGINS = (4, 16, 80)
 # Interpolated video overstates the gain of a split, so a count limits a tree that uses it.
 _FRAMES_PER_SEEN_STATE = 350
 

@@ -12,8 +12,8 @@ from lombard.features.frames import Frames
 from lombard.features.splicing import Projection
 from lombard.language.grammar import sentence_grammar
 from lombard.language.ngram_training import train_ngrams
-from lombard.models.dictation import graph_process, ngram_graph, state_fst
 from lombard.models.alignment import align
+from lombard.models.dictation import graph_process, ngram_graph, state_fst
 from lombard.models.dictation.beam_search import BeamOptions, Dictation
 from lombard.models.gmm.mixtures import Mixtures
 from lombard.models.gmm.system import GmmSystem, Hmm

@@ -2,12 +2,14 @@ import itertools
 import math
 from collections import defaultdict
 
+import numpy as np
 import pytest
 import torch
 
 from lombard.errors import InputError
 from lombard.features.frames import Frames
 from lombard.language.grammar import loop_grammar, pattern_grammar, sentence_grammar
+from lombard.models import alignment
 from lombard.models.alignment import align
 from lombard.models.gmm.mixtures import Mixtures
 from lombard.models.gmm.system import Hmm
@@ -144,3 +146,23 @@ def test_a_word_is_found_however_far_it_has_moved(device, shift):
     previous, _ = search(device, [["a", "b"]], [said((1, 3), (3, 30))])
     truth = said((1, 3 + shift), (3, 30 - shift))
     assert search(device, [["a", "b"]], [truth], previous)[1].equal(truth)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_long_sentences_are_aligned_as_with_a_column_for_every_word(device, seed, monkeypatch):
+    """The words repeat, so a path that could pass to a column's other word would gain by it."""
+    rng = np.random.default_rng(seed)
+    transcripts = [rng.choice([*"aac"], count).tolist() for count in (150, 3, 90)]
+    truths = [
+        said(*((int(p), rng.integers(2, 9)) for p in VOCABULARY.first_phones(words)))
+        for words in transcripts
+    ]
+    previous, leaves = search(device, transcripts, truths)
+    assert leaves.equal(torch.cat(truths))
+    moved = [truth.roll(7) + torch.tensor(rng.normal(0, 2, len(truth))) for truth in truths]
+    sizes, size_of = [], alignment.ring_size
+    monkeypatch.setattr(alignment, "ring_size", lambda *a: sizes.append(size_of(*a)) or sizes[-1])
+    in_a_ring, _ = search(device, transcripts, moved, previous)
+    assert 0 < max(sizes) < 250
+    monkeypatch.setattr(alignment, "_WORTH_A_RING", math.inf)
+    assert all(map(torch.equal, in_a_ring, search(device, transcripts, moved, previous)[0]))

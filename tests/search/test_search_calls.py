@@ -1,5 +1,7 @@
 """What the two search functions do before and around a back end."""
 
+import math
+import random
 import subprocess
 import sys
 from pathlib import Path
@@ -10,7 +12,7 @@ import torch
 from lombard.search.decode import Search, best_path, total_score
 from lombard.search.graphs import Graphs
 from tests.search.engines import Engine, noise, require_k2
-from tests.search.workloads import chain
+from tests.search.workloads import chain, random_graph
 
 GRAPHS = Graphs.from_arcs([chain([0, 1]), chain([2])])
 GOOD = {"graphs": GRAPHS, "scores": noise(2, 4, 3), "lengths": torch.tensor([4, 3])}
@@ -56,6 +58,22 @@ def test_k2_splits_a_batch_too_large_for_one_lattice(monkeypatch):
     monkeypatch.setattr("lombard.search.k2_search._GROUP_LATTICE", 100)
     engine = Engine(Search.k2, "cpu")
     assert engine.check(GRAPHS, noise(5, 8, 3), [3, 8, 2, 7, 5], [0, 1, 1, 0, 0]).isfinite().all()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_trellis_in_pieces_gives_the_path_of_a_whole_one(monkeypatch, seed):
+    rng = random.Random(seed)
+    graphs = Graphs.from_arcs(
+        [chain([0, 1, 2] * 9), *(random_graph(rng, n, 7) for n in (3, 12, 40))]
+    )
+    # Whole numbers, so that many paths tie.
+    scores = noise(8, 64, 7, seed=seed).round().masked_fill(noise(8, 64, 7) > 1.8, -math.inf)
+    problem = graphs, scores, [64, 64, 50, 49, 40, 2, 0, 63], [0, 1, 2, 3] * 2
+    engine = Engine(Search.builtin, "cpu")
+    whole = engine.best_path(*problem)
+    monkeypatch.setattr("lombard.search.cpu._MOST_CELLS", 1)
+    assert all(map(torch.equal, engine.best_path(*problem), whole))
+    assert engine.check(*problem).isfinite().any()
 
 
 THREADS = """

@@ -62,9 +62,7 @@ def beam_search(
     sentences: list[list[int] | None] = []
     states: list[int] = []
     for starts, lengths in zip(frames.starts.split(step), frames.lengths.split(step), strict=True):
-        every = torch.arange(leaves, device=device).expand(len(starts), -1)
-        ends = lengths.to(device)[:, None].expand_as(every)
-        windows = Windows(starts.to(device), every, 0 * every, 0 * every, ends)
+        windows = Windows.whole(starts.to(device), lengths.to(device), leaves)
         scores = hmm.score(frames.values, windows, max(int(lengths.max()), 1)).div_(weight).cpu()
         for own, length in zip(scores.numpy(), lengths.tolist(), strict=True):
             path, words = [], None

@@ -53,6 +53,10 @@ class TiedGraphs:
         labels, transitions, entered = (tensor.int() for tensor in per_arc)
         return cls(states, leaves, labels, transitions, entered, column_leaves, column_slots)
 
+    def leaf_labels(self) -> Tensor:
+        """In place of `labels`, for scores that have a column for each tied state."""
+        return self.leaves[self.states.state_contexts[self.entered]].int()
+
     def weighted(self, transitions: Tensor, grammar_weight: float) -> Graphs:
         graphs = self.states.graphs
         table = torch.cat([transitions.new_zeros(1), transitions.flatten()]).to(graphs.device)

@@ -40,8 +40,7 @@ def mmi_targets(transcripts: Transcripts, vocabulary: Vocabulary, trained: Trans
     states = StateGraphs.compile(map(sentence_grammar, transcripts), vocabulary, PAUSE_CHANCE)
     tied = TiedGraphs.of(states, tree, sentences=False)
     weighted = tied.weighted(estimate_transitions(tree), grammar_weight=1)
-    labels = tied.leaves[states.state_contexts[tied.entered]]
-    labelled = weighted.with_labels(labels.int(), weighted.score)
+    labelled = weighted.with_labels(tied.leaf_labels(), weighted.score)
     outputs = torch.arange(len(tree)).expand(2, -1)
     return Targets(
         tree,
