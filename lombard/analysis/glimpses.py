@@ -30,6 +30,5 @@ def glimpse_percent(
         frame < (spans[:, 1] // hop).clamp(max=counts)[:, None]
     )
     seen = [((local > GLIMPSE - gain).sum(2) * inside).sum(1) for gain in gains]
-    return (
-        100 * torch.stack(seen, 1) / (ratemap.channels * inside.sum(1, keepdim=True).clamp(min=1))
-    )
+    cells = ratemap.channels * inside.sum(1, keepdim=True).clamp(min=1)
+    return (100 * torch.stack(seen, 1).double() / cells).round(decimals=3)

@@ -1,5 +1,7 @@
 """The `lombard` command. Each imports its work when called, so that `--help` is quick."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 from enum import Enum
@@ -45,6 +47,9 @@ class TimingFormat(Enum):
 
 def main(arguments: Sequence[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else list(arguments)
+    # The libraries hold a million objects, and searching them for garbage would take two seconds.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         if arguments == ["--version"]:
             print(f"lombard {__version__}")

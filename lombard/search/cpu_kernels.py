@@ -38,6 +38,7 @@ class _Graph(NamedTuple):
     reach_low: Array  # arcs from states low:high enter states reach_low[low]:reach_high[high]
     reach_high: Array
     final: Array  # the indices of the final arcs
+    goals: Array  # and the states that they leave
 
 
 @njit(cache=True, nogil=True)
@@ -46,13 +47,13 @@ def _unpack(graphs: GraphArrays, g: int) -> _Graph:
     states = max(graphs.num_states[g], 1)
     source, destination, label = np.empty((3, last - first), np.uint32)
     score = np.empty(last - first)
-    index, final = np.empty((2, last - first), np.int64)
+    index, final, goals = np.empty((3, last - first), np.int64)
     first_out, reach_high = np.zeros((2, states + 1), np.int64)
     reach_low = np.full(states + 1, states, np.int64)
     n = finals = 0
     for arc in range(uint64(first), uint64(last)):
         if graphs.label[arc] < 0:
-            final[finals] = arc
+            final[finals], goals[finals] = arc, graphs.source[arc]
             finals += 1
             continue
         s, d = np.uint32(graphs.source[arc]), graphs.destination[arc]
@@ -68,7 +69,7 @@ def _unpack(graphs: GraphArrays, g: int) -> _Graph:
         reach_low[states - i - 1] = min(reach_low[states - i - 1], reach_low[states - i])
     return _Graph(
         source[:n], destination[:n], label[:n], score[:n], index[:n],
-        first_out, reach_low, reach_high, final[:finals],
+        first_out, reach_low, reach_high, final[:finals], goals[:finals],
     )  # fmt: skip
 
 
@@ -86,10 +87,11 @@ def _in_time(graph: _Graph, goals: Array, frames: int) -> tuple[Array, Array]:
             if needed[graph.destination[a]] + 1 < needed[graph.source[a]]:
                 needed[graph.source[a]], changed = needed[graph.destination[a]] + 1, True
     for s in range(states):
-        lows[needed[s]], highs[needed[s]] = min(lows[needed[s]], s), s + 1
-    for left in range(1, frames):
-        lows[left], highs[left] = min(lows[left], lows[left - 1]), max(highs[left], highs[left - 1])
-    return lows[:frames][::-1].copy(), highs[:frames][::-1].copy()
+        t = frames - needed[s]
+        lows[t], highs[t] = min(lows[t], s), s + 1
+    for t in range(frames - 1, 0, -1):
+        lows[t], highs[t] = min(lows[t], lows[t + 1]), max(highs[t], highs[t + 1])
+    return lows[1:], highs[1:]
 
 
 class _Trellis(NamedTuple):
@@ -106,7 +108,7 @@ def _advance(
     graph: _Graph, scores: Array, in_time: tuple[Array, Array], trellis: _Trellis, edge: Array
 ) -> bool:
     """Take `edge`, each state's best score, through the frames. False at a NaN or +inf."""
-    source, destination, label, score, _, first_out, reach_low, reach_high, _ = graph
+    source, destination, label, score, _, first_out, reach_low, reach_high, _, _ = graph
     (best, row, lows, highs), (lowest, highest) = trellis, in_time
     values, low, high, here, valid = np.empty(len(source)), 0, len(edge), 0, True
     for s in range(len(edge)):
@@ -140,7 +142,7 @@ def _advance(
 @njit(cache=True, nogil=True)
 def _trace(graph: _Graph, scores: Array, trellis: _Trellis, state: int, path: Array) -> int:
     """Fill `path` back from `state`, and return the state that it starts in."""
-    source, destination, label, score, index, first_out, _, _, _ = graph
+    source, destination, label, score, index, first_out, _, _, _, _ = graph
     best, row, lows, highs = trellis
     # Finding one winning arc a frame again is cheaper than recording one for every state.
     first_in, next_in = np.full(len(first_out), -1), np.empty(len(source), np.int64)
@@ -169,7 +171,7 @@ def _viterbi(graphs: GraphArrays, g: int, scores: Array, path: Array, most_cells
     trellis = _Trellis(np.empty((span + 1) * states), row, lows, highs)
     edges, edge = np.empty(((frames + span - 1) // span, states)), np.full(states, -np.inf)
     edge[0] = 0.0
-    lowest, highest = _in_time(graph, graphs.source[graph.final], frames)
+    lowest, highest = _in_time(graph, graph.goals, frames)
     for piece in range(len(edges)):
         for s in range(states):
             edges[piece, s] = edge[s]
@@ -178,7 +180,7 @@ def _viterbi(graphs: GraphArrays, g: int, scores: Array, path: Array, most_cells
             graph, scores[first : first + span], (lowest[first:], highest[first:]), trellis, edge
         ):
             return np.nan
-    total, goal = -np.inf, np.zeros(1, np.int32)
+    total, goal = -np.inf, np.zeros(1, np.int64)
     for arc in graph.final:
         if edge[graphs.source[arc]] + graphs.score[arc] > total:
             goal[0], path[frames] = graphs.source[arc], arc
@@ -187,7 +189,7 @@ def _viterbi(graphs: GraphArrays, g: int, scores: Array, path: Array, most_cells
         own = scores[piece * span : (piece + 1) * span]
         if piece < len(edges) - 1:
             _advance(graph, own, _in_time(graph, goal, len(own)), trellis, edges[piece])
-        goal[0] = _trace(graph, own, trellis, np.int64(goal[0]), path[piece * span :])
+        goal[0] = _trace(graph, own, trellis, goal[0], path[piece * span :])
     return total
 
 
@@ -233,7 +235,7 @@ def _exponentiate(values: Array) -> None:
 @njit(cache=True, nogil=True, error_model="numpy")
 def _forward_backward(graphs: GraphArrays, g: int, scores: Array, posteriors: Array) -> float:
     graph = _unpack(graphs, g)
-    source, destination, label, score, _, first_out, reach_low, reach_high, final = graph
+    source, destination, label, score, _, first_out, reach_low, reach_high, final, goals = graph
     frames, states = len(scores), len(first_out) - 1
     kept = frames if len(posteriors) else 1
     # shares[t, a] / sums[t, d] is the part of state d's probability that arc a brought in frame t.
@@ -241,7 +243,7 @@ def _forward_backward(graphs: GraphArrays, g: int, scores: Array, posteriors: Ar
     runs = np.empty((kept, 2), np.int64)
     best, next_best, weight = np.zeros(states), np.empty(states), np.ones(states)
     low, high, valid = 0, 1, True
-    in_time, _ = _in_time(graph, graphs.source[graph.final], frames)
+    in_time, _ = _in_time(graph, goals, frames)
     for t in range(frames):
         share, total = shares[t % kept], sums[t % kept]
         begin, end = uint64(first_out[low]), uint64(first_out[high])

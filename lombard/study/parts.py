@@ -68,5 +68,5 @@ def measure_glimpses(
     """Each tested utterance's glimpse proportion, at each of these gains in SNR."""
     for part in parts:
         for batch, mixture in part.mixtures(Partition.TEST, rate, device):
-            percent = glimpse_percent(mixture, rate, gains).double().round(decimals=3)
+            percent = glimpse_percent(mixture, rate, gains)
             yield from zip(batch.utterances, percent.tolist(), strict=True)

@@ -1,7 +1,6 @@
 """Spreading a study's work over processes and devices."""
 
 import contextlib
-import multiprocessing
 import os
 import pickle
 import signal
@@ -14,7 +13,10 @@ from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import joblib
+import psutil
 import torch
+from joblib.externals.loky.backend import get_context
 from torch import distributed
 
 from lombard.errors import InputError, WorkerError
@@ -23,7 +25,8 @@ from lombard.study.study import Study
 from lombard.study.worker import Work, Worker
 
 # One system keeps a GPU waiting for Python most of the time.
-_SYSTEMS_PER_DEVICE = {"cpu": 1, "cuda": 4}
+_SYSTEMS_ON_A_GPU = 4
+_SYSTEMS_FOR_A_PROCESS = 4  # On a CPU, fewer would not pay for starting it.
 # The other ranks wait while the first extracts or tests. A rank that dies ends them all at once.
 _PATIENCE = timedelta(days=7)
 
@@ -40,9 +43,18 @@ def count_processes(study: Study) -> int:
     hardware = study.settings.trainer
     if study.settings.parallel is Parallel.ddp:
         return hardware.devices
-    sharing = hardware.systems_per_device or _SYSTEMS_PER_DEVICE[study.device_type]
     pending = sum(not system.is_done() for system in study.systems)
-    return max(min(hardware.devices * sharing, pending), 1)
+    if hardware.systems_per_device:
+        count = hardware.devices * hardware.systems_per_device
+    elif study.device_type == "cuda":
+        count = hardware.devices * _SYSTEMS_ON_A_GPU
+    elif hardware.devices > 1:
+        count = hardware.devices
+    else:
+        fitting = int(psutil.virtual_memory().available / 1e9 / study.settings.memory_gb)
+        cores = min(torch.get_num_threads(), joblib.cpu_count())
+        count = min(cores, fitting, pending // _SYSTEMS_FOR_A_PROCESS)
+    return max(min(count, pending), 1)
 
 
 def complete(study: Study, report: Callable[[Work, float], None]) -> None:
@@ -55,7 +67,7 @@ def complete(study: Study, report: Callable[[Work, float], None]) -> None:
         return
     together = study.settings.parallel is Parallel.ddp
     threads = max(torch.get_num_threads() // count, 1)
-    context = multiprocessing.get_context("spawn")
+    context = get_context("loky")  # Unlike `spawn`, it does not run the caller's script again.
     processes = {}
     with tempfile.TemporaryDirectory(prefix="lombard-") as folder:
         meeting_place = Path(folder, "ranks") if together else None
@@ -76,7 +88,7 @@ def complete(study: Study, report: Callable[[Work, float], None]) -> None:
             deaths = _supervise(processes, report, together)
         finally:
             for process in processes.values():
-                process.kill()
+                process.terminate()
                 process.join()
     if not all(system.is_done() for system in study.systems):
         raise WorkerError(
@@ -115,12 +127,12 @@ def _device(study: Study, rank: int) -> torch.device:
 
 def _serve(post: _Post, parent: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C for all.
-    threading.Thread(target=_die_with_parent, daemon=True).start()
     torch.set_num_threads(post.threads)
     try:
         if post.device.type == "cuda":
             torch.cuda.set_device(post.device)
         study = pickle.loads(parent.recv_bytes())
+        threading.Thread(target=_die_with, args=(parent,), daemon=True).start()
         worker = Worker(study, post.device, lambda *work: parent.send(work))
         if post.meeting_place is None:
             worker.work_alone()
@@ -135,13 +147,15 @@ def _serve(post: _Post, parent: Connection) -> None:
         worker.work_together()
         distributed.barrier()
         distributed.destroy_process_group()
+    except EOFError:
+        return  # The parent has died.
     except (InputError, OSError) as error:
         parent.send(error)
     except Exception:
         parent.send(WorkerError(f"A worker process failed:\n{traceback.format_exc()}"))
 
 
-def _die_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
+def _die_with(parent: Connection) -> None:
+    """The parent sends nothing more, so there is something to read only once it has gone."""
+    parent.poll(None)
+    os._exit(1)

@@ -78,7 +78,7 @@ def _progress(
         Work.SYSTEMS: sum(not system.is_done() for system in systems),
     }
     console.print(
-        f"{len(systems)} systems on {speech_label(study.corpus.synthetic)}: {untrained} to train, "
+        f"Systems on {speech_label(study.corpus.synthetic)}: {untrained} to train, "
         f"{len(systems) - untrained} already trained.",
         highlight=False,
     )

@@ -47,7 +47,7 @@ class Speakers:
 class Hardware:
     accelerator: Accelerator = Accelerator.auto
     devices: int = 1  # GPUs, or processes that share the CPU's cores.
-    systems_per_device: int | None = None  # By default 1 on a CPU and 4 on a GPU.
+    systems_per_device: int | None = None  # By default 4 on a GPU; on a CPU, what fits.
 
     def __post_init__(self) -> None:
         require_between("trainer.devices", self.devices, 1, 256)

@@ -24,7 +24,7 @@ def wait_until(condition, process):
 
 def workers_of(process):
     children = psutil.Process(process.pid).children()
-    return [child for child in children if "spawn_main" in " ".join(child.cmdline())]
+    return [child for child in children if "popen_loky" in " ".join(child.cmdline())]
 
 
 @pytest.mark.parametrize("devices", [1, 2])

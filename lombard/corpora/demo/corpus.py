@@ -1,6 +1,7 @@
 """The synthetic demo corpus, written once in the layout of a real one and read by its reader."""
 
 import hashlib
+import importlib
 from enum import Enum
 from numbers import Integral
 from pathlib import Path
@@ -10,7 +11,6 @@ import soundfile
 from filelock import FileLock
 
 from lombard.corpora.corpus import SYNTHETIC_MARK, Corpus
-from lombard.corpora.demo import audiovisual, distant, grid, speecon
 from lombard.errors import InputError
 from lombard.files import absolute, read_text
 from lombard.language.grid import GRID_LEXICON, GRID_SLOTS
@@ -34,14 +34,6 @@ class DemoForm(Enum):
     distant = "distant"
 
 
-_FORMS = {
-    DemoForm.grid: grid,
-    DemoForm.audiovisual: audiovisual,
-    DemoForm.speecon: speecon,
-    DemoForm.distant: distant,
-}
-
-
 def prepare_demo(
     root: Path,
     speakers: int | None = None,
@@ -54,7 +46,7 @@ def prepare_demo(
     The recordings are written once, to a folder of `root` that is named after the arguments and
     the synthesiser's source. That folder is either whole or absent.
     """
-    writer = _FORMS[form]
+    writer = importlib.import_module(f"{__package__}.{form.name}")  # They are slow to import.
     speakers = writer.SPEAKERS if speakers is None else speakers
     sentences = writer.SENTENCES if sentences is None else sentences
     _check_size(speakers, sentences, seed)

@@ -32,17 +32,17 @@ def build_tree(contexts: Tensor, moments: Moments, phones: int, leaves: int) -> 
     `moments` are those of one Gaussian for each of `contexts` (K, 4).
     """
     # Rounding hides the order in which the sums were made, which would otherwise decide ties.
-    rows = torch.cat([moments.counts[:, None], moments.sums, moments.squares], dim=1).float()
+    table = torch.cat([moments.counts[:, None], moments.sums, moments.squares], dim=1).float()
     seen = (moments.counts > 0).cpu()
-    rows, contexts = rows.cpu().double()[seen], contexts.cpu()[seen]
-    floor = variance_floor(moments).float().cpu().double()
+    rows, known = table.cpu().double()[seen].numpy(), contexts.cpu()[seen].numpy()
+    floor = variance_floor(moments).float().cpu().double().numpy()
     questions = {
-        side: _questions(rows, contexts, state, phones, floor)
+        side: _questions(rows, known, state, phones, floor)
         for side, state in ((LEFT, SPEECH_STATES - 1), (RIGHT, 0))
     }
     start = Tree.monophones(phones)
-    roots, root_of_rows = start.roots.tolist(), start.roots_of(contexts)
-    members = [(root_of_rows == root).nonzero()[:, 0] for root in roots]
+    roots, root_of_rows = start.roots.tolist(), start.roots_of(torch.from_numpy(known)).numpy()
+    members = [np.flatnonzero(root_of_rows == root) for root in roots]
 
     def best_split(node: int) -> _Split:
         own, best = rows[members[node]], _Split(0.0, node, LEAF, 0)
@@ -50,17 +50,19 @@ def build_tree(contexts: Tensor, moments: Moments, phones: int, leaves: int) -> 
         if len(own) < 2 or whole[0] < 2 * FEWEST_FRAMES:
             return best
         for side, sets in questions.items():
-            neighbours, index = contexts[members[node], side].unique(return_inverse=True)
-            if len(neighbours) < 2:
-                continue
-            by_phone = own.new_zeros(len(neighbours), own.shape[1]).index_add_(0, index, own)
-            yes = sets[:, neighbours].double() @ by_phone
-            halves = torch.stack([yes, whole - yes])
+            answers = sets[:, known[members[node], side]]
+            # Of questions that divide the seen contexts alike, the first is the most general.
+            firsts: dict[bytes, int] = {}
+            for question, pattern in enumerate(answers ^ answers[:, :1]):
+                firsts.setdefault(pattern.tobytes(), question)
+            asked = list(firsts.values())
+            # NumPy's product would start threads of its own beside PyTorch's.
+            yes = (torch.from_numpy(answers[asked]).double() @ torch.from_numpy(own)).numpy()
+            halves = np.stack([yes, whole - yes])
             gains = _fit(halves, floor).sum(0) - _fit(whole, floor)
             gains[(halves[..., 0] < FEWEST_FRAMES).any(0)] = 0.0
-            # Of questions that divide the seen contexts alike, the first is the most general.
-            question = int(gains.round(decimals=3).argmax())
-            best = min(best, _Split(-float(gains[question]), node, side, question))
+            chosen = gains.round(3).argmax()
+            best = min(best, _Split(-float(gains[chosen]), node, side, asked[chosen]))
         return best
 
     splits: dict[int, _Split] = {}
@@ -68,7 +70,7 @@ def build_tree(contexts: Tensor, moments: Moments, phones: int, leaves: int) -> 
     while len(start) + len(splits) < leaves and -heap[0].loss >= LEAST_GAIN:
         split = heapq.heappop(heap)
         own = members[split.node]
-        answers = questions[split.side][split.question, contexts[own, split.side]]
+        answers = questions[split.side][split.question, known[own, split.side]]
         splits[len(members)] = split
         for part in (own[answers], own[~answers]):
             members.append(part)
@@ -78,31 +80,34 @@ def build_tree(contexts: Tensor, moments: Moments, phones: int, leaves: int) -> 
     sides, yes = torch.full((len(roots),), LEAF), torch.zeros(len(roots), dtype=torch.int64)
     sets = torch.zeros(len(roots), phones, dtype=torch.bool)
     for child, (_, node, side, question) in splits.items():
-        sides[node], yes[node], sets[node] = side, child, questions[side][question]
+        sides[node], yes[node], sets[node] = (
+            side,
+            child,
+            torch.from_numpy(questions[side][question]),
+        )
     gain = torch.tensor(-sum(split.loss for split in splits.values()), dtype=torch.float64)
-    return Tree(sides, sets, yes, torch.tensor(roots)), Gain(gain, rows[:, 0].sum())
+    return Tree(sides, sets, yes, torch.tensor(roots)), Gain(gain, moments.counts.sum())
 
 
-def _fit(rows: Tensor, floor: Tensor) -> Tensor:
+def _fit(rows: np.ndarray, floor: np.ndarray) -> np.ndarray:
     """The log-likelihood of one Gaussian fitted to each row, less a constant for each frame."""
-    counts = rows[..., :1].clamp(min=1e-10)
-    means, squares = (rows[..., 1:] / counts).chunk(2, dim=-1)
-    spread = squares.addcmul_(means, means, value=-1)
-    variances = spread.clamp(min=floor)
-    return spread.div_(variances).add_(variances.log_()).sum(-1).mul_(rows[..., 0] / -2)
+    powers = rows[..., 1:] / np.maximum(rows[..., :1], 1e-10)
+    spread = powers[..., len(floor) :] - powers[..., : len(floor)] ** 2
+    variances = np.maximum(spread, floor)
+    return (spread / variances + np.log(variances)).sum(-1) * rows[..., 0] / -2
 
 
-def _questions(rows: Tensor, contexts: Tensor, state: int, phones: int, floor: Tensor) -> Tensor:
+def _questions(
+    rows: np.ndarray, contexts: np.ndarray, state: int, phones: int, floor: np.ndarray
+) -> np.ndarray:
     """Sets (Q, phones), largest first: all that arise as phones merge by the sound of `state`."""
     chosen = (contexts[:, STATE] == state) | (contexts[:, PHONE] == SILENCE)
-    clusters = rows.new_zeros(phones, rows.shape[1])
-    clusters.index_add_(0, contexts[chosen, PHONE], rows[chosen])
-    current = torch.eye(phones, dtype=torch.bool)
-    found, alive = [current.clone()], (clusters[:, 0] > 0).numpy()
+    clusters, current = np.zeros((phones, rows.shape[1])), np.eye(phones, dtype=bool)
+    np.add.at(clusters, contexts[chosen, PHONE], rows[chosen])
+    found, alive, fits = [current.copy()], clusters[:, 0] > 0, _fit(clusters, floor)
 
     def merging_losses(cluster: int) -> np.ndarray:
-        apart = _fit(clusters, floor) + _fit(clusters[cluster], floor)
-        loss = (apart - _fit(clusters + clusters[cluster], floor)).numpy()
+        loss = fits + fits[cluster] - _fit(clusters + clusters[cluster], floor)
         return np.where(alive & alive[cluster] & (np.arange(phones) != cluster), loss, np.inf)
 
     losses = np.stack([merging_losses(cluster) for cluster in range(phones)])
@@ -110,7 +115,8 @@ def _questions(rows: Tensor, contexts: Tensor, state: int, phones: int, floor: T
         kept, gone = divmod(int(losses.argmin()), phones)
         clusters[kept] += clusters[gone]
         current[kept] |= current[gone]
-        found.append(current[kept, None].clone())
+        fits[kept] = _fit(clusters[kept], floor)
+        found.append(current[kept, None].copy())
         alive[gone], losses[gone], losses[:, gone] = False, np.inf, np.inf
         losses[kept] = losses[:, kept] = merging_losses(kept)
-    return torch.cat(found[::-1])
+    return np.concatenate(found[::-1])

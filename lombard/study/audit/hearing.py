@@ -12,6 +12,7 @@ from rich.console import Console
 from rich.progress import track
 
 from lombard.acoustics.noise import Partition
+from lombard.analysis.glimpses import glimpse_percent
 from lombard.analysis.scoring import score
 from lombard.analysis.summary import UNADAPTED, summarise
 from lombard.files import write_file
@@ -25,7 +26,7 @@ from lombard.report.spreadsheet import write_csv
 from lombard.report.wording import snr_label
 from lombard.study.audit.listeners import Listener
 from lombard.study.keys import key_of
-from lombard.study.parts import Part, measure_glimpses
+from lombard.study.parts import Part
 from lombard.study.task import ONLY_TASK
 
 REAL = "real"
@@ -43,7 +44,7 @@ def run_conditions(
             try:
                 heard, seen = json.loads(path.read_bytes())
             except (FileNotFoundError, ValueError):
-                heard, seen = list(_hear(listener, part, language)), _glimpses(part, listener)
+                heard, seen = _hear(listener, part, language)
                 example = part.example(rate := listener.sampling_rate).waveforms[0]
                 write_file(path, json.dumps([heard, seen]))
                 write_example(folder, part.name, part.snr, wav_bytes(example.numpy(), rate))
@@ -67,24 +68,22 @@ def run_conditions(
     return run
 
 
-def _glimpses(part: Part, listener: Listener) -> list[tuple]:
-    if part.scene.noise is None:
-        return []
-    speakers = {each.id: each.speaker for each in part.utterances}
-    seen = measure_glimpses([part], [0.0], listener.sampling_rate, _CPU)
-    return [(speakers[name], name, value) for name, (value,) in seen]
-
-
-def _hear(listener: Listener, part: Part, language: str) -> Iterator[tuple]:
-    """Speaker, utterance, reference, hypothesis and score."""
-    members = {each.id: each for each in part.utterances}
-    for batch, mixture in part.mixtures(Partition.TEST, listener.sampling_rate, _CPU):
+def _hear(listener: Listener, part: Part, language: str) -> tuple[list[tuple], list[tuple]]:
+    """Rows of speaker and utterance: with reference, hypothesis and score; and with glimpses."""
+    members, rate = {each.id: each for each in part.utterances}, listener.sampling_rate
+    rows, glimpses = [], []
+    for batch, mixture in part.mixtures(Partition.TEST, rate, _CPU):
         waveforms = [w[:n] for w, n in zip(mixture.waveforms, mixture.lengths, strict=True)]
-        for name, text in zip(batch.utterances, listener.hear(waveforms), strict=True):
+        names = [(members[name].speaker, name) for name in batch.utterances]
+        if part.scene.noise is not None:
+            shares = glimpse_percent(mixture, rate).tolist()
+            glimpses += [(*own, *share) for own, share in zip(names, shares, strict=True)]
+        for (speaker, name), text in zip(names, listener.hear(waveforms), strict=True):
             references = spoken_forms(" ".join(members[name].words), language)
             pairs = [(r, h) for r in references for h in spoken_forms(text, language)]
             said, heard = min(pairs, key=lambda pair: score(*pair).errors)
-            yield members[name].speaker, name, " ".join(said), " ".join(heard), *score(said, heard)
+            rows.append((speaker, name, " ".join(said), " ".join(heard), *score(said, heard)))
+    return rows, glimpses
 
 
 def _offsets(results: pd.DataFrame) -> Iterator[str]:

@@ -54,16 +54,18 @@ def _share_out(
     work = counts * (mixtures.sizes.numpy() + 2 * TOGETHER)
     tensors = (values, groups.rows, groups.counts.cumsum(0), measured, *moments, table, expected)
     arrays = (tensor.numpy() for tensor in tensors)
-    _posteriors(model_arrays(mixtures), _deal(work, threads), threads, *arrays)
+    owners = _deal(work, np.argsort(-work), np.zeros(threads, np.int64), np.empty_like(work))
+    _posteriors(model_arrays(mixtures), owners, threads, *arrays)
 
 
 @compiled()
-def _deal(work: Array, threads: int) -> Array:
-    """A thread for each piece of work: the largest first, each to the thread that has least."""
-    owners, loads = np.empty(len(work), np.int64), np.zeros(threads, np.int64)
-    for piece in np.argsort(-work):
-        owners[piece] = loads.argmin()
-        loads[owners[piece]] += work[piece]
+def _deal(work: Array, largest_first: Array, loads: Array, owners: Array) -> Array:
+    """Give each piece of work in turn to the thread that has least."""
+    for piece in largest_first:
+        least = 0
+        for thread in range(len(loads)):
+            least = thread if loads[thread] < loads[least] else least
+        owners[piece], loads[least] = least, loads[least] + work[piece]
     return owners
 
 

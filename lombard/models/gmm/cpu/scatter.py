@@ -18,7 +18,7 @@ def weighted_scatter(
 ) -> Tensor:
     size = values.shape[1] + 1
     spare = -weights.shape[1] % TOGETHER
-    weights = pad(weights, (0, spare)) if spare else weights
+    weights = pad(weights, (0, spare)) if spare else weights.contiguous()
     shape = (num_owners, weights.shape[1], size - first_row, size + -size % LANES)
     scatter = torch.from_numpy(np.zeros(shape))
     arrays = (values.numpy(), weights.numpy(), spans.numpy())

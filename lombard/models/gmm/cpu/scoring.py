@@ -71,14 +71,20 @@ def _score_utterance(
     for cell in range(np.uint64(len(cells))):
         cells[cell] = -np.inf
     runs = _runs(model, states, slots)
+    twins, times = np.empty(len(runs), np.int64), np.empty(len(scores), np.int64)
     for first in range(len(runs)):
-        if runs[first, 2] == first:
-            twins = runs[runs[:, 2] == first, 0].copy()
-            wanted[:] = False
-            for column in twins:
-                wanted[begins[column] : ends[column]] = True
-            own, times = states[runs[first, 0] : runs[first, 1]], np.flatnonzero(wanted)
-            _score_run(model, scratch, values, own, times, twins, begins, ends, scores)
+        if runs[first, 2] != first:
+            continue
+        wanted[:], count, length = False, 0, 0
+        for run in range(first, len(runs)):
+            if runs[run, 2] == first:
+                twins[count], count = runs[run, 0], count + 1
+                wanted[begins[runs[run, 0]] : ends[runs[run, 0]]] = True
+        for time in range(np.uint64(len(wanted))):
+            times[length] = time
+            length += wanted[time]
+        own = states[runs[first, 0] : runs[first, 1]]
+        _score_run(model, scratch, values, own, times[:length], twins[:count], begins, ends, scores)
 
 
 @compiled()
