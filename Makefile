@@ -38,7 +38,7 @@ bench: install
 	.ci/install-dlib
 	status=0; \
 	for name in recipe signal_chain 'studies growth' accuracy rooms digits dictation words \
-		lips audiovisual synthesis network_step commands; do \
+		lips audiovisual synthesis network_step commands sizes; do \
 		$(BIN)/python -m benchmarks.$$name || status=1; \
 	done; \
 	.venv-k2/bin/python -m benchmarks.search && exit $$status

@@ -39,8 +39,8 @@ _TRAIN = (
 _COMMANDS = {
     "prepare": "prepare table table.csv OUTmanifest",
     "train": f"{_TRAIN} cache_dir=OUTcache output_dir=OUTrun",
-    "transcribe": "transcribe made1run FILES",
-    "align": "align made1run FILES --out OUTgrids",
+    "transcribe": "transcribe made1run grid-*/*/audio/*.wav",
+    "align": "align made1run grid-*/*/audio/*.wav --out OUTgrids",
     "simulate": "simulate plain.csv OUTsimulated --rooms room.wav --snr 10 --lombard 80",
     "analyze": "analyze table.csv OUTanalysis",
     "audit": "audit made1run table.csv OUTaudit --snr 0 --most 1000",
@@ -53,7 +53,7 @@ _COMMANDS = {
 }
 
 
-def _write_inputs(folder: Path, scale: int) -> None:
+def write_inputs(folder: Path, scale: int) -> None:
     rng, said = np.random.default_rng(scale), prepare_demo(folder, 4, 12 * scale, seed=9).utterances
     table = pd.DataFrame(
         {"file": u.origin[0], "text": " ".join(u.words), "speaker": u.speaker}
@@ -96,11 +96,13 @@ def _write_study(folder: Path, utterances: int, rng: np.random.Generator) -> Non
     write_csv(folder / "glimpses.csv", results.assign(glimpses=rng.normal(16 + cells["snr_db"])))
 
 
-def _time(command: str, folder: Path, scale: int, **environment: str) -> tuple[float, float, float]:
-    """Seconds of the command, seconds of its function, and gigabytes."""
-    files = [str(path) for path in folder.glob("grid-*/*/audio/*.wav")]
-    words = command.replace("COUNT", str(5 * scale)).split()
-    words = [each for word in words for each in (files if word == "FILES" else [word])]
+def time_command(command: str, folder: Path, **environment: str) -> tuple[float, float, float]:
+    """Seconds of the command, seconds of its function, and gigabytes. Patterns name files."""
+    words = [
+        str(each)
+        for word in command.split()
+        for each in (sorted(folder.glob(word)) if {"*", "?"} & {*word} else [word])
+    ]
     printed = subprocess.run(
         [sys.executable, "-c", _TWICE, str(time.time()), *words],
         cwd=folder,
@@ -116,14 +118,17 @@ def _time(command: str, folder: Path, scale: int, **environment: str) -> tuple[f
 def main() -> int:
     with tempfile.TemporaryDirectory() as name:
         small, large = Path(name, "small"), Path(name, "large")
-        _write_inputs(small, 1)
-        _write_inputs(large, 10)
-        helping = _time("--help", small, 1)[0]
+        write_inputs(small, 1)
+        write_inputs(large, 10)
+        helping = time_command("--help", small)[0]
         print(f"`lombard --help` takes {helping:.2f} s.\n")
         print("| Command | Small: command, function | Large: command, function | Memory |")
         missed = helping > HELP_SECONDS
         for label, command in _COMMANDS.items():
-            one, ten = _time(command, small, 1), _time(command, large, 10)
+            one, ten = (
+                time_command(command.replace("COUNT", count), folder)
+                for count, folder in (("5", small), ("50", large))
+            )
             slow = ten[0] > MOST_GROWTH * one[0] or (label == "report" and ten[0] > REPORT_SECONDS)
             cells = (f"{each[0]:.1f}, {each[1]:.2f} s" for each in (one, ten))
             print(
@@ -134,7 +139,7 @@ def main() -> int:
             )
             missed |= slow
         cold = _COMMANDS["train"].replace("OUT", "OUTcold")
-        seconds = _time(cold, small, 1, NUMBA_CACHE_DIR=str(Path(name, "numba")))[0]
+        seconds = time_command(cold, small, NUMBA_CACHE_DIR=str(Path(name, "numba")))[0]
         print(f"\nWith every kernel still to compile, the small `train` takes {seconds:.0f} s.")
     return int(missed)
 
