@@ -8,6 +8,10 @@ class InputError(Exception):
     """Bad files or settings. The message names the cause and the remedy, and needs no traceback."""
 
 
+class WriteError(InputError):
+    """A disk is full, or a place cannot be written."""
+
+
 class WorkerError(Exception):
     """A worker process failed, and no other could finish its work."""
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from lombard.errors import InputError, name_some
+from lombard.errors import InputError, WriteError, name_some
 
 DEFAULT_ENCODING = "utf-8-sig"
 LOCK_FILE = ".lock"
@@ -35,17 +35,29 @@ def refuse_to_replace(paths: Iterable[Path], overwrite: bool) -> None:
 
 
 @contextmanager
+def writing(place: Path | str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise WriteError(
+            f"Cannot write {place}: {error.strerror or error}. Free some space, or choose another "
+            "place."
+        ) from error
+
+
+@contextmanager
 def atomic_write(path: Path) -> Iterator[Path]:
     """Yield a temporary path, with the same suffixes, that becomes `path` once it is written."""
-    path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".partial-{uuid.uuid4().hex[:8]}-{path.name}")
-    try:
-        yield temporary
-        with temporary.open("rb+") as written:
-            os.fsync(written.fileno())
-        temporary.replace(path)
-    finally:
-        temporary.unlink(missing_ok=True)
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield temporary
+            with temporary.open("rb+") as written:
+                os.fsync(written.fileno())
+            temporary.replace(path)
+        finally:
+            temporary.unlink(missing_ok=True)
 
 
 def write_file(path: Path, contents: str | bytes) -> None:
@@ -57,11 +69,12 @@ def write_file(path: Path, contents: str | bytes) -> None:
 @contextmanager
 def alone_in(folder: Path) -> Iterator[None]:
     """Keep other commands from writing to a folder. The lock dies with its process."""
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        held = FileLock(folder / LOCK_FILE).acquire(timeout=0)
-    except Timeout as error:
-        raise InputError(f"Another run is writing to {folder}. Choose another folder.") from error
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            held = FileLock(folder / LOCK_FILE).acquire(timeout=0)
+        except Timeout as error:
+            raise InputError(f"Another run is writing to {folder}. Choose another.") from error
     with held:
         yield
 

@@ -1,5 +1,6 @@
 """Reading and writing sound files."""
 
+import io
 import math
 import re
 from collections.abc import Iterator, Sequence
@@ -17,7 +18,7 @@ from torch import Tensor
 from lombard.acoustics.resampling import resample
 from lombard.acoustics.sound_files import AUDIO_SUFFIXES, CONTAINER_SUFFIXES
 from lombard.errors import InputError
-from lombard.files import atomic_write
+from lombard.files import write_file
 from lombard.units import Seconds
 
 # Times in tables are rounded, so a stretch may end this far past the end of its file.
@@ -124,13 +125,18 @@ def write_audio(
     kind = path.suffix[1:].upper()
     if not soundfile.check_format(kind, "FLOAT"):
         raise InputError(f"{path} cannot hold float samples. Give it the suffix .wav.")
-    try:
-        with atomic_write(path) as temporary:
-            samples = waveform.detach().float().cpu().numpy()
-            subtype = "PCM_16" if sixteen_bits else "FLOAT"
-            soundfile.write(temporary, samples, sampling_rate, subtype=subtype, format=kind)
-    except (OSError, soundfile.LibsndfileError) as error:
-        raise InputError(f"Cannot write {path} ({error}). Choose another place.") from error
+    samples = waveform.detach().float().cpu().numpy()
+    subtype = "PCM_16" if sixteen_bits else "FLOAT"
+    write_file(path, encode_audio(samples, sampling_rate, subtype, kind))
+
+
+def encode_audio(
+    samples: np.ndarray, sampling_rate: int, subtype: str = "PCM_16", kind: str = "WAV"
+) -> bytes:
+    """In memory, because libsndfile does not say why a file could not be written."""
+    encoded = io.BytesIO()
+    soundfile.write(encoded, samples, sampling_rate, subtype, format=kind)
+    return encoded.getvalue()
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from lombard.cli import room
 from lombard.cli.examine import analyze, audit
 from lombard.cli.options import Device, Encoding, Overwrite
 from lombard.cli.simulate import simulate
-from lombard.errors import InputError, WorkerError
+from lombard.errors import InputError, WorkerError, WriteError
 from lombard.files import DEFAULT_ENCODING, refuse_to_replace
 
 app = typer.Typer(
@@ -60,7 +60,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         else:
             app(arguments, prog_name="lombard")
     except (InputError, WorkerError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
+        resuming = _RESUMING.get(arguments[0], ()) if isinstance(error, WriteError) else ()
+        print(f"Error: {error}", *resuming, file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
     except SystemExit as stop:  # Typer ends every command so.
         if stop.code:

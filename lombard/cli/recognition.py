@@ -81,16 +81,13 @@ def align(
     landmarks = LandmarkSource(None, face_model, encoding)
     for file, found in _successes(align_files(recogniser, files, texts, landmarks)):
         ctm = "\n".join(ctm_lines(file.path.stem, found.word_segments))
-        try:
-            if out is None:
-                print(ctm)
-            elif textgrid:
-                tiers = {"words": found.word_segments, "phones": found.phone_segments}
-                write_textgrid(targets[file.path], tiers, file.duration)
-            else:
-                write_file(targets[file.path], ctm + "\n")
-        except OSError as error:
-            raise InputError(f"Cannot write to {out}: {error}. Choose another folder.") from error
+        if out is None:
+            print(ctm)
+        elif textgrid:
+            tiers = {"words": found.word_segments, "phones": found.phone_segments}
+            write_textgrid(targets[file.path], tiers, file.duration)
+        else:
+            write_file(targets[file.path], ctm + "\n")
 
 
 def require_device(device: str) -> None:

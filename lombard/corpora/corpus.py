@@ -216,14 +216,9 @@ class Corpus:
             with_fields(cut, **{VERSION_FIELD: FORMAT_VERSION}) for cut in self.cuts
         )
         left_out = {VERSION_FIELD: FORMAT_VERSION, "left_out": self.left_out}
-        try:
-            with (
-                atomic_write(folder / CUTS_FILE) as cuts_path,
-                atomic_write(folder / LEFT_OUT_FILE) as left_out_path,
-            ):
-                cuts.to_file(cuts_path)
-                left_out_path.write_text(json.dumps(left_out, indent=1) + "\n", encoding="utf-8")
-        except OSError as error:
-            raise InputError(
-                f"Cannot write the manifest to {folder}: {error.strerror}. Choose another folder."
-            ) from error
+        with (
+            atomic_write(folder / CUTS_FILE) as cuts_path,
+            atomic_write(folder / LEFT_OUT_FILE) as left_out_path,
+        ):
+            cuts.to_file(cuts_path)
+            left_out_path.write_text(json.dumps(left_out, indent=1) + "\n", encoding="utf-8")

@@ -7,8 +7,8 @@ from matplotlib.figure import Figure
 
 from lombard.acoustics.room.measurement import Measurement
 from lombard.errors import InputError
-from lombard.files import atomic_write
-from lombard.report.figures import house_style, pen
+from lombard.files import write_file
+from lombard.report.figures import house_style, pen, render
 from lombard.report.wording import printable
 
 _MOST_POINTS = 1000
@@ -17,8 +17,8 @@ _MOST_POINTS = 1000
 @house_style()
 def write_decay_figure(measurement: Measurement, path: Path) -> None:
     """In the format that the suffix of `path` names, such as .png, .svg or .pdf."""
-    figure = Figure()
-    if path.suffix[1:].lower() not in figure.canvas.get_supported_filetypes():
+    figure, kind = Figure(), path.suffix[1:].lower()
+    if kind not in figure.canvas.get_supported_filetypes():
         raise InputError(f"{path} is not a kind of picture. Give it the suffix .png, .svg or .pdf.")
     axes = figure.add_subplot()
     bands = [(f"{f} Hz", o, pen(n)[0], 1) for n, (f, o) in enumerate(measurement.octaves.items())]
@@ -34,5 +34,4 @@ def write_decay_figure(measurement: Measurement, path: Path) -> None:
     axes.set(xlabel="time after the onset (s)", ylabel="energy still to come (dB)", ylim=(-70, 2))
     axes.set_title(printable(f"Decay of {Path(measurement.name).name}, down to its noise"))
     axes.legend(loc="upper right")
-    with atomic_write(path) as partial:
-        figure.savefig(partial)
+    write_file(path, render(figure, kind))

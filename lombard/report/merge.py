@@ -1,6 +1,5 @@
 """Joining the shards of one study into one run folder."""
 
-import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -10,6 +9,7 @@ import pandas as pd
 
 from lombard.analysis.summary import CELL, check_rows
 from lombard.errors import InputError, name_some
+from lombard.files import visible_files, write_file
 from lombard.report.acoustics import ACOUSTICS_FILE, read_acoustics
 from lombard.report.build import REPORT_FILE, SUMMARY_FILE
 from lombard.report.examples import EXAMPLES
@@ -69,10 +69,9 @@ def merge_runs(folders: Sequence[Path], out: Path) -> RunInfo:
     for name, read in ((ACOUSTICS_FILE, read_acoustics), (GLIMPSES_FILE, read_glimpses)):
         if measured := [table for table in map(read, folders) if table is not None]:
             write_csv(out / name, pd.concat(measured).drop_duplicates())
-    for examples in (each / EXAMPLES for each in folders if not each.samefile(out)):
-        if examples.is_dir():
-            shutil.copytree(examples, out / EXAMPLES, dirs_exist_ok=True)
     info.write(out)
+    for example in (file for each in folders for file in visible_files(each / EXAMPLES)):
+        write_file(out / EXAMPLES / example.name, example.read_bytes())
     return info
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from lombard.analysis.summary import summarise_speakers
 from lombard.errors import InputError
+from lombard.files import write_file
 from lombard.report.accuracy import accuracy_section, finite_columns
 from lombard.report.build import REPORT_FILE, Run
 from lombard.report.contrasts import Contrast, by_row, effect_sections
@@ -17,7 +18,7 @@ from lombard.report.page import write_page
 from lombard.report.run import RUN_FILE
 from lombard.report.sections import Section, Table
 from lombard.report.tables import arrange
-from lombard.report.wording import cautions, flat_settings, provenance, row_label
+from lombard.report.wording import cautions, flat_settings, printable, provenance, row_label
 
 _MARK = "compared.txt"
 _PAIRING = "A run is paired with the first only where they test the same utterances and conditions."
@@ -66,8 +67,8 @@ def compare_runs(folders: Sequence[Path], out: Path) -> Path:
     warnings = [
         f"{name}. {c}" for name, r in zip(names, runs, strict=True) for c in cautions(r.info)
     ]
+    write_file(out / _MARK, "".join(f"{printable(name)}\n" for name in names))
     write_page(out / REPORT_FILE, "Runs side by side", provenance(info), warnings, sections)
-    (out / _MARK).write_text("\n".join(names) + "\n", encoding="utf-8", errors="replace")
     export(out, sections, provenance(info))
     return out / REPORT_FILE
 

@@ -57,7 +57,7 @@ class Extraction:
                 part.mixtures(self.partition, rate, device) for part in self.parts
             ):
                 frames = self.front_end(mixture.waveforms, mixture.lengths)
-                frames.values.cpu().numpy().tofile(file)
+                file.write(frames.values.cpu().numpy().tobytes())  # `tofile` hides the errors.
                 for name, length in zip(batch.utterances, frames.lengths.tolist(), strict=True):
                     index[name], written = (written, length), written + length
                 advance(int(batch.lengths.sum()) / rate)

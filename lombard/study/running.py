@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.progress import Progress
 from rich.text import Text
 
-from lombard.errors import InputError
+from lombard.errors import WriteError
 from lombard.features.streams import Modality
 from lombard.report.build import REPORT_FILE, write_report
 from lombard.report.terminal import print_summary
@@ -51,9 +51,9 @@ def run_study(
                 finished = write_finished(folder, study, command)
                 run = write_report(folder) if finished else None
     except OSError as error:
-        raise InputError(
+        raise WriteError(
             f"The run stopped: {error}. Check that `output_dir` and `cache_dir` can be written "
-            "and have space. Finished systems are kept."
+            "and have space."
         ) from error
     if run is not None:
         print_summary(run, console)

@@ -99,7 +99,7 @@ def _write(
     if kaldi:
         gain = min(1.0, _HIGHEST_PEAK / max(float(w.abs().max()) for _, _, w, *_ in mixtures()))
     # Until the new manifest is written, none may describe audio that is half replaced.
-    for stale in (CUTS_FILE, DRAWS_FILE, *KALDI_FILES):
+    for stale in (CUTS_FILE, LEFT_OUT_FILE, *KALDI_FILES, DRAWS_FILE):
         (out / stale).unlink(missing_ok=True)
     cuts, rows = [], []
     for part, utterance, waveform, draws, span in mixtures():

@@ -1,13 +1,18 @@
 import errno
 import os
 import random
+import re
+import resource
 import shutil
 import signal
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+import soundfile
 
+from lombard.acoustics.room.synthesis import office_responses
 from lombard.corpora.sources import open_corpus
 from lombard.errors import InputError
 from lombard.files import alone_in
@@ -54,6 +59,46 @@ def test_a_full_disk_is_named_and_loses_nothing(unbroken, bench, monkeypatch, wr
     assert not list(bench.folder.rglob(".partial-*"))
     bench.run(*ONE)
     assert outcome(bench) == outcome(unbroken)
+
+
+@contextmanager
+def room_for(size):
+    """The system refuses to write past `size` bytes of any file, as a full disk would."""
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+@pytest.mark.parametrize(
+    ("command", "again", "made"),
+    [
+        ("simulate a.csv out --snr 5", "", "out/cuts.jsonl.gz"),
+        ("audit model a.csv out --snr 0", "--resume", "out/examples/plain_0dB.wav"),
+        ("report run --out out", "", "out/report.html"),
+        ("room excite sweep out.wav", "", "out.wav"),
+        ("room measure room.wav --plot out.pdf", "", "out.pdf"),
+    ],
+)
+def test_a_command_that_cannot_write_says_why_and_can_be_run_again(
+    unbroken, tmp_path, monkeypatch, capsys, command, again, made
+):
+    monkeypatch.chdir(tmp_path)
+    Path("run").symlink_to(unbroken.out)
+    Path("model").symlink_to(next(unbroken.out.glob("models/*")))
+    shutil.copy(next(unbroken.cache.glob("demo/*/*/audio/*.wav")), "a.wav")
+    Path("a.csv").write_text("file,text\na.wav,bin blue")
+    soundfile.write("room.wav", office_responses(16000)[0].samples, 16000, "FLOAT")
+    words = command.split()
+    with room_for(20_000 if "--plot" not in words else 4_000):
+        status = exit_status(*words)
+    assert status == 2
+    assert re.search(r"Cannot write .*out.*: File too large", capsys.readouterr().err)
+    assert not list(tmp_path.rglob(".partial-*"))
+    assert exit_status(*words, *again.split()) == 0
+    assert Path(made).is_file()
 
 
 MISTAKES = ["absent.wav", "empty.csv", "junk.wav", "junk.csv", "folder", "junk.wav/inside.wav"]

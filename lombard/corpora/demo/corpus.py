@@ -7,12 +7,11 @@ from numbers import Integral
 from pathlib import Path
 from types import ModuleType
 
-import soundfile
 from filelock import FileLock
 
 from lombard.corpora.corpus import SYNTHETIC_MARK, Corpus
 from lombard.errors import InputError
-from lombard.files import absolute, read_text
+from lombard.files import absolute, read_text, writing
 from lombard.language.grid import GRID_LEXICON, GRID_SLOTS
 
 MAX_SPEAKERS = 1000
@@ -51,14 +50,9 @@ def prepare_demo(
     sentences = writer.SENTENCES if sentences is None else sentences
     _check_size(speakers, sentences, seed)
     folder = absolute(root) / f"{form.name}-{speakers}x{sentences}-seed{seed}-{_source_digest()}"
-    try:
-        if not folder.is_dir():
+    if not folder.is_dir():
+        with writing(f"the demo corpus under {root}"):
             _write_once(folder, writer, speakers, sentences, seed)
-    except (OSError, soundfile.LibsndfileError) as error:
-        raise InputError(
-            f"Cannot write the demo corpus under {root} ({error}). Set `cache_dir` to a "
-            "writable folder with free space."
-        ) from error
     return _read(folder, writer)
 
 

@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import soundfile
 import torch
 from scipy.signal import iirpeak, lfilter
 
+from lombard.acoustics.audio import encode_audio
 from lombard.acoustics.room.excitation import Excitation, make_excitation
 from lombard.acoustics.weighting import a_weighted_power
 from lombard.corpora.corpus import Corpus, with_fields
@@ -165,5 +165,5 @@ def _ambience(length: int, level: float, rng: np.random.Generator) -> np.ndarray
 
 def _save(folder: Path, name: str, samples: np.ndarray) -> str:
     (folder / name).parent.mkdir(exist_ok=True)
-    soundfile.write(folder / f"{name}.wav", samples, SAMPLING_RATE, "PCM_16")
+    (folder / f"{name}.wav").write_bytes(encode_audio(samples, SAMPLING_RATE))
     return f"{name}.wav"

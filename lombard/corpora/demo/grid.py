@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
-import soundfile
 
+from lombard.acoustics.audio import encode_audio
 from lombard.corpora.corpus import Corpus
 from lombard.corpora.demo.prosody import Segment
 from lombard.corpora.demo.sentences import draw_codes
@@ -69,7 +69,7 @@ def _write_speaker(
 
 
 def _write_recording(tree: Path, stem: str, speech: Speech) -> None:
-    soundfile.write(tree / "audio" / f"{stem}.wav", speech.waveform, SAMPLING_RATE, "PCM_16")
+    (tree / "audio" / f"{stem}.wav").write_bytes(encode_audio(speech.waveform, SAMPLING_RATE))
     phones = [
         {"duration": segment.duration, "offset": segment.start, "phone": segment.label}
         for segment in speech.segments

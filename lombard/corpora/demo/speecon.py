@@ -92,9 +92,8 @@ def _write_session(
             samples = gain * (through(sound, response) + noise) * 32767 + rng.standard_normal(
                 len(sound)
             )
-            samples.round().clip(-32767, 32767).astype("<i2").tofile(
-                stem.with_suffix(f".EN{channel}")
-            )
+            pcm = samples.round().clip(-32767, 32767).astype("<i2")
+            stem.with_suffix(f".EN{channel}").write_bytes(pcm.tobytes())
         label = [f"SCD: {speaker:03}", f"SEX: {'F' if voice.female else 'M'}", f"SCC: {scenario}"]
         ending = [f"LBR: 0,{len(sound)},,,,{text}", f"LBO: 0,,{len(sound)},{text}", "ELF:"]
         _write_lines(stem.with_suffix(".ENO"), ["LHD: SAM, 6.1", *label, *ending])

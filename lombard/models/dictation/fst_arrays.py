@@ -47,5 +47,5 @@ class FstArrays(NamedTuple):
             file.write(
                 _HEADER.pack(_MAGIC, 5, b"const", 8, b"standard", _VERSION, 0, _EXPANDED, *sizes)
             )
-            states.tofile(file)
-            self.arcs[self.sources.argsort(kind="stable")].tofile(file)
+            file.write(states.data)
+            file.write(self.arcs[self.sources.argsort(kind="stable")].data)

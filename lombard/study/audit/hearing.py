@@ -45,9 +45,9 @@ def run_conditions(
                 heard, seen = json.loads(path.read_bytes())
             except (FileNotFoundError, ValueError):
                 heard, seen = _hear(listener, part, language)
-                example = part.example(rate := listener.sampling_rate).waveforms[0]
                 write_file(path, json.dumps([heard, seen]))
-                write_example(folder, part.name, part.snr, wav_bytes(example.numpy(), rate))
+            example = part.example(rate := listener.sampling_rate).waveforms[0]
+            write_example(folder, part.name, part.snr, wav_bytes(example.numpy(), rate))
             cell = (listener.name, part.name, "audio", ONLY_TASK, 0.0, UNADAPTED, part.snr, 0)
             rows += [(*cell, *row, "none", info.synthetic) for row in heard]
             glimpses += [(part.name, part.snr, *row) for row in seen]
