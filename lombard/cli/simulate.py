@@ -84,7 +84,14 @@ def simulate(
             or (synthetic and not rooms)
         ):
             raise InputError("Give any of `--rooms`, `--noise` with `--snr`, and `--lombard`.")
-        fitted = snr is not None and isinstance(_number_or_name(snr), str)
+        lender, only = Selection(channel=like), Condition(channel=channel)
+        if lombard is not None:
+            only.lombard = LombardChoice(lombard)
+        if rooms:
+            only.rooms = RoomChoice(recorded_with=lender, synthetic=synthetic, per=Per[per])
+        if snr is not None:
+            only.noise = NoiseChoice(recorded_with=lender, snr=snr, spread=spread)
+        fitted = only.noise is not None and isinstance(only.noise.snr, str)
         borrows = {"corpus", "session"} & {*(rooms or ()), *(noise or ()), snr}
         for option, idle in (
             ("--per", per != "utterance" and not rooms),
@@ -93,24 +100,9 @@ def simulate(
         ):
             if idle:
                 raise InputError(f"`{option}` has no effect with these options. Remove it.")
-        lender = Selection(channel=like)
-        only = Condition(channel=channel)
-        if lombard is not None:
-            only.lombard = LombardChoice(lombard)
-        if rooms:
-            only.rooms = RoomChoice(recorded_with=lender, synthetic=synthetic, per=Per[per])
-        if snr is not None:
-            only.noise = NoiseChoice(recorded_with=lender, snr=_number_or_name(snr), spread=spread)
         named = {_ONLY_CONDITION: only}
     corpus, kaldi = open_corpus(source, encoding), format == "kaldi"
     made = simulate_corpus(
         corpus, named, list(named)[-1], out, surroundings, rate, kaldi, overwrite
     )
     print(f"{len(made.cuts):,} utterances of {speech_label(made.synthetic)} are in {out}.")
-
-
-def _number_or_name(text: str) -> float | str:
-    try:
-        return float(text)
-    except ValueError:
-        return text

@@ -40,7 +40,7 @@ def accuracy_section(info: RunInfo, summary: pd.DataFrame) -> Section:
         for row in accuracies.rows
     ]
     caption = f"{info.measure.capitalize()} in percent, with its 95% interval"
-    header = ["Trained on", "Tested on", *accuracies.columns]
+    header = [info.system_heading, "Tested on", *accuracies.columns]
     data = summary.drop(columns=["place", "test_place", "train_place"], errors="ignore")
     note = (
         "The intervals treat each utterance as one observation. They allow for the choice of test "

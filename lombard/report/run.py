@@ -17,6 +17,7 @@ from lombard.report.results import (
 from lombard.units import Decibels
 
 FORMAT_VERSION = 1
+AUDIT = "audit"
 RUN_FILE = "run.json"
 
 _EDITED = f"EDITED: {RESULTS_FILE} had no checksums, so its rows may not be those of the run."
@@ -68,6 +69,11 @@ class RunInfo:
     @property
     def missing_systems(self) -> int:
         return self.systems - len(set(self.finished_systems))
+
+    @property
+    def system_heading(self) -> str:
+        """An audit's recogniser was trained elsewhere, and is known by its name."""
+        return "Recogniser" if self.experiment == AUDIT else "Trained on"
 
     def write(self, folder: Path) -> None:
         """Write run.json. Settings that JSON lacks (paths, enums, infinity) become text."""

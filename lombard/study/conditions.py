@@ -1,5 +1,6 @@
 """How a condition is written: which utterances, in which room and noise, or a mix of others."""
 
+import contextlib
 import math
 import re
 from collections.abc import Iterator, Mapping
@@ -93,6 +94,9 @@ class NoiseChoice:
             raise InputError("A condition's noise needs an `snr` or a `level`. Give one of them.")
         if isinstance(self.snr, bool) or self.snr in ("", []):
             raise InputError(f"`snr` is {self.snr!r}. Give decibels, or recordings to match.")
+        if isinstance(self.snr, str):
+            with contextlib.suppress(ValueError):
+                self.snr = float(self.snr)
         if self.level is not None:
             require_between("noise.level", self.level, 0, 140)
 

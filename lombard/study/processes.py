@@ -93,7 +93,8 @@ def complete(study: Study, report: Callable[[Work, float], None]) -> None:
     if not all(system.is_done() for system in study.systems):
         raise WorkerError(
             f"Worker processes died (exit codes {deaths}); -9 usually means too little memory. "
-            "Finished systems are kept: run again, with fewer processes or a smaller `memory_gb`."
+            "Finished systems are kept: run again with `trainer.systems_per_device=1`, fewer "
+            "`trainer.devices` or a smaller `memory_gb`."
         )
 
 

@@ -133,6 +133,7 @@ def test_the_command_audits_a_saved_recogniser_with_real_lombard_speech(finished
     assert "lombard" in sentences and sentences.nunique() == 1
     assert results.groupby("speaker")["reference"].nunique().tolist() == [2] * 4
     assert RunInfo.read(tmp_path / "out").synthetic
+    assert "Trained on" not in (tmp_path / "out" / "report.html").read_text()
 
 
 def test_a_stopped_audit_keeps_what_it_finished(table, tmp_path):

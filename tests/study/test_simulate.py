@@ -14,6 +14,7 @@ from lombard.acoustics.snr import segmental_snr
 from lombard.corpora.demo.synthesis import synthesise
 from lombard.corpora.demo.voice import make_voice
 from lombard.corpora.manifest import prepare_manifest
+from lombard.study.configuration import load_conditions
 from tests.study.conftest import exit_status as lombard
 
 RATE = 16000
@@ -223,3 +224,8 @@ def test_a_room_is_excited_identified_measured_and_imitated(tmp_path, capsys):
     for response in (found, tmp_path / "like/synthetic_003.wav"):
         assert lombard("room", "measure", response, "--json") == 0
         assert json.loads(capsys.readouterr().out)["t30"] == pytest.approx(0.375, rel=0.05)
+
+
+def test_a_quoted_snr_is_a_number(tmp_path):
+    (tmp_path / "c.yaml").write_text("far: {noise: {snr: '12.5'}}")
+    assert load_conditions(tmp_path / "c.yaml")["far"].noise.snr == 12.5

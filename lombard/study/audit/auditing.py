@@ -17,7 +17,7 @@ from lombard.errors import InputError, name_some
 from lombard.files import LOCK_FILE, absolute, alone_in
 from lombard.language.numbers import is_unspaced, require_language
 from lombard.report.build import Run
-from lombard.report.run import RunInfo
+from lombard.report.run import AUDIT, RunInfo
 from lombard.study.audit.hearing import REAL, run_conditions
 from lombard.study.audit.listeners import Listener
 from lombard.study.audit.simulations import PLAIN, AuditOptions, Simulations
@@ -156,7 +156,7 @@ def _info(
         *filter(None, [listener.note]),
     )
     return RunInfo(
-        experiment="audit",
+        experiment=AUDIT,
         title=f"Audit of {listener.name}",
         corpus="given",
         synthetic=clean.synthetic,
