@@ -92,6 +92,8 @@ def _packets(path: Path, modified: int) -> _Packets:
 def _seek(container: Any, packets: _Packets, start: Seconds) -> int | None:
     """The sample, shortly before `start`, that comes next; or None if that is not sure."""
     rate, decoded = packets.sampling_rate, 0
+    if start * rate >= packets.ends[-1]:
+        return None
     before = packets.ends[:-2].searchsorted((start - 4 * _WARM_UP) * rate)
     container.seek(int(packets.stamps[before]), stream=container.streams.audio[0])
     for packet in container.demux(audio=0):

@@ -1,6 +1,7 @@
 """Spreading a study's work over processes and devices."""
 
 import contextlib
+import multiprocessing
 import os
 import pickle
 import signal
@@ -50,6 +51,8 @@ def count_processes(study: Study) -> int:
         count = hardware.devices * _SYSTEMS_ON_A_GPU
     elif hardware.devices > 1:
         count = hardware.devices
+    elif multiprocessing.current_process().daemon:  # In a pool, it may have no children.
+        count = 1
     else:
         fitting = int(psutil.virtual_memory().available / 1e9 / study.settings.memory_gb)
         cores = min(torch.get_num_threads(), joblib.cpu_count())
@@ -93,8 +96,8 @@ def complete(study: Study, report: Callable[[Work, float], None]) -> None:
     if not all(system.is_done() for system in study.systems):
         raise WorkerError(
             f"Worker processes died (exit codes {deaths}); -9 usually means too little memory. "
-            "Finished systems are kept: run again with `trainer.systems_per_device=1`, fewer "
-            "`trainer.devices` or a smaller `memory_gb`."
+            "Finished systems are kept: run again with `trainer.systems_per_device=1`; and if "
+            "that is not enough, with fewer `trainer.devices` or a smaller `memory_gb` too."
         )
 
 

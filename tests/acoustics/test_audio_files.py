@@ -103,8 +103,9 @@ def test_a_stretch_of_a_long_track_is_that_of_the_whole(tmp_path, name, codec, r
         expected = whole[round(start * rate) :][: 2 * rate]
         found = read_audio(path, rate, start=start, duration=2)
         np.testing.assert_allclose(found, expected, atol=2e-3, err_msg=f"from {start} s")
-    with pytest.raises(InputError, match=r"lasts 30\.\d+ s, so it has no stretch"):
-        read_audio(path, rate, start=40, duration=2)
+    for start in (30.2, 31.5, 31.55, 40):
+        with pytest.raises(InputError, match=r"lasts 30\.\d+ s, so it has no stretch"):
+            read_audio(path, rate, start=start, duration=2)
 
 
 def test_a_late_stretch_is_decoded_by_itself_and_a_long_film_not_at_all(tmp_path, monkeypatch):

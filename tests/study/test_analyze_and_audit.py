@@ -148,6 +148,10 @@ def test_a_stopped_audit_keeps_what_it_finished(table, tmp_path):
     assert "PARTIAL" in (tmp_path / "out" / "report.html").read_text()
     with pytest.raises(InputError, match="not this audit"):
         audit(listener, open_corpus(table), tmp_path / "out", resume=True)
+    namesake = open_listener(f"{shutil.copy(tmp_path / 'mine.py', tmp_path / 'other.py')}:hear")
+    with pytest.raises(InputError, match="not this audit"):
+        options = AuditOptions(most_utterances=4)
+        audit(namesake, open_corpus(table), tmp_path / "out", options, resume=True)
 
 
 def test_a_resumed_audit_hears_only_the_rest_and_ends_as_an_unbroken_one(table, tmp_path):

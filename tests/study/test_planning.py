@@ -2,6 +2,7 @@
 
 import shutil
 from collections import Counter
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from lombard.acoustics.noise import Partition
 from lombard.corpora.corpus import Style
 from lombard.errors import InputError
 from lombard.study.configuration import load_settings
+from lombard.study.processes import count_processes
 from tests.study.conftest import Bench
 
 
@@ -192,3 +194,13 @@ def test_a_dry_run_lists_the_systems_and_trains_none(bench):
     assert "synthetic speech" in bench.printed.getvalue()
     assert not bench.trained()
     assert not bench.out.exists()
+
+
+def test_a_study_takes_every_core_unless_it_is_itself_in_a_pool(bench, monkeypatch):
+    study = bench.plan("snrs=[0,3]", "memory_gb=1.5")
+    monkeypatch.setattr("torch.get_num_threads", lambda: 2)
+    monkeypatch.setattr("joblib.cpu_count", lambda: 2)
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=8e9))
+    assert count_processes(study) == 2
+    monkeypatch.setattr("multiprocessing.current_process", lambda: SimpleNamespace(daemon=True))
+    assert count_processes(study) == 1

@@ -58,7 +58,7 @@ def audit(
     if real is not None:
         jobs.append((out / REAL, *_beside_real(clean, real, options, rate, info)))
     plan = [[_identity(part) for part in own] for _, own, _ in jobs]
-    kept = out / f"{_KEPT}{key_of(listener.name, options.language, plan)}"
+    kept = out / f"{_KEPT}{key_of(listener.name, listener.source, options.language, plan)}"
     with alone_in(out):
         if kept.is_dir() and not resume:
             raise InputError(

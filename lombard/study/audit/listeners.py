@@ -31,6 +31,7 @@ class Listener(NamedTuple):
     sampling_rate: int
     hear: Callable[[Sequence[Tensor]], list[str]]
     note: str = ""
+    source: str = ""  # Tells apart those of one name, when an audit is resumed.
 
 
 def open_listener(
@@ -40,15 +41,17 @@ def open_listener(
     if isinstance(recogniser, Recogniser):
         return _own(recogniser, "recogniser")
     if callable(recogniser):
-        return _function(recogniser, getattr(recogniser, "__name__", "function"))
+        listener = _function(recogniser, getattr(recogniser, "__name__", "function"))
+        return listener._replace(source=getattr(recogniser, "__module__", ""))
     name, path = str(recogniser), Path(recogniser).expanduser()
+    source = str(path.resolve())
     if (path / "config.json").is_file():
-        return _hugging_face(str(path), language, device)
+        return _hugging_face(str(path), language, device)._replace(source=source)
     if not path.exists() and (named := re.fullmatch(r"(.+):(\w+)", name)):
-        return _function(_import(*named.groups()), named[2])
+        return _function(_import(*named.groups()), named[2])._replace(source=source)
     if re.fullmatch(r"\w[\w.-]*/[\w.-]+", name) and not path.parent.exists():
         return _hugging_face(name, language, device)
-    return _own(load_recogniser(path, device), path.resolve().name)
+    return _own(load_recogniser(path, device), path.resolve().name)._replace(source=source)
 
 
 def _own(recogniser: Recogniser, name: str) -> Listener:
