@@ -9,7 +9,7 @@ class InputError(Exception):
 
 
 class WriteError(InputError):
-    """A disk is full, or a place cannot be written."""
+    """Writing failed midway, as on a full disk. What was finished is kept."""
 
 
 class WorkerError(Exception):

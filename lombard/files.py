@@ -1,5 +1,6 @@
 """Finding and reading users' files, and writing files that are either whole or absent."""
 
+import errno
 import os
 import uuid
 from collections.abc import Iterable, Iterator
@@ -23,7 +24,7 @@ def read_text(path: Path, encoding: str = DEFAULT_ENCODING) -> str:
     except (UnicodeError, LookupError) as error:
         raise InputError(
             f"Cannot read {path} as {encoding} ({error}). Save it as UTF-8, or name its encoding "
-            "with the `encoding` setting."
+            "with `encoding=` or `--encoding`."
         ) from error
 
 
@@ -34,15 +35,24 @@ def refuse_to_replace(paths: Iterable[Path], overwrite: bool) -> None:
         )
 
 
+def refuse_leftovers(present: Iterable[Path], replaced: Iterable[Path]) -> None:
+    """Whoever reads the folder would take an earlier command's files for this one's."""
+    if others := sorted(set(present) - set(replaced)):
+        raise InputError(
+            f"{name_some(others, 2)} would be left among the new files. Remove them, or choose "
+            "another folder."
+        )
+
+
 @contextmanager
 def writing(place: Path | str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise WriteError(
-            f"Cannot write {place}: {error.strerror or error}. Free some space, or choose another "
-            "place."
-        ) from error
+        cause = f"Cannot write {place}: {error.strerror or error}."
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise WriteError(f"{cause} Free some space.") from error
+        raise InputError(f"{cause} Choose another place.") from error
 
 
 @contextmanager

@@ -212,6 +212,8 @@ def _to_mono(path: Path, samples: np.ndarray, channels: int | Sequence[int] | No
 
 
 def _require_file(path: Path) -> None:
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Name the files in it, as in {path / '*.wav'}.")
     if not path.is_file():
         raise InputError(f"There is no file {path}. Check the path.")
 

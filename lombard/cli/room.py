@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 import typer
 
 from lombard.cli.options import Overwrite
-from lombard.files import refuse_to_replace, write_file
+from lombard.files import refuse_leftovers, refuse_to_replace, write_file
 
 app = typer.Typer(help="Measure a room, and imitate it.", no_args_is_help=True)
 
@@ -125,6 +125,7 @@ def synthesize(
     parameters = extract_parameters(read_responses(response, channel, position)[0])
     made = synthesise_responses(parameters, count, seed)
     files = [out / f"synthetic_{number:03}.wav" for number in range(1, count + 1)]
+    refuse_leftovers(out.glob("synthetic_*.wav"), files)
     refuse_to_replace([*files, out / "parameters.json"], overwrite)
     for file, each in zip(files, made, strict=True):
         write_audio(file, torch.from_numpy(each.samples), each.sampling_rate)

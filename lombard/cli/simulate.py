@@ -24,7 +24,8 @@ def simulate(
         list[str] | None, typer.Option(help="Recordings, `speech_shaped`, `corpus` or `session`.")
     ] = None,
     snr: Annotated[
-        str | None, typer.Option(help="The mean in dB(A); or noisy speech, or `corpus`, to match.")
+        list[str] | None,
+        typer.Option(help="Mean dB(A); or noisy speech or `corpus`, to match."),
     ] = None,
     spread: Annotated[float, typer.Option(help="The standard deviation around that mean.")] = 0.0,
     lombard: Annotated[
@@ -90,12 +91,13 @@ def simulate(
         if rooms:
             only.rooms = RoomChoice(recorded_with=lender, synthetic=synthetic, per=Per[per])
         if snr is not None:
-            only.noise = NoiseChoice(recorded_with=lender, snr=snr, spread=spread)
-        fitted = only.noise is not None and isinstance(only.noise.snr, str)
-        borrows = {"corpus", "session"} & {*(rooms or ()), *(noise or ()), snr}
+            only.noise = NoiseChoice(recorded_with=lender, snr=one_or_all(snr), spread=spread)
+        fitted = only.noise is not None and not isinstance(only.noise.snr, float)
+        borrows = {"corpus", "session"} & {*(rooms or ()), *(noise or ()), *(snr or ())}
         for option, idle in (
             ("--per", per != "utterance" and not rooms),
             ("--spread", spread and fitted),
+            ("--profile", profile and lombard is None),
             ("--like", like and not borrows),
         ):
             if idle:

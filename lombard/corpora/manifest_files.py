@@ -118,7 +118,7 @@ def _make_absolute(sources: list[dict[str, Any]], manifest: Path) -> None:
     refuse(
         f"The audio of {manifest} cannot be found",
         problems,
-        "If the corpus has moved, prepare it again.",
+        "If the corpus has moved, prepare or simulate it again.",
     )
     for source in sources:
         source["source"] = found[source["source"]]

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from lombard.acoustics.sound_files import audio_files
 from lombard.corpora.clips import Clip, make_corpus, make_cut, require_files
-from lombard.corpora.corpus import Corpus
+from lombard.corpora.corpus import CUTS_FILE, Corpus
+from lombard.errors import InputError
 from lombard.files import absolute
 
 
@@ -12,6 +13,9 @@ def prepare_recordings(root: Path) -> Corpus:
     """A file, or those under a folder. A subfolder's name is taken for the speaker's."""
     root = absolute(root)
     infos = require_files(audio_files(root))
+    for folder in {folder for file in infos for folder in file.parents if root in folder.parents}:
+        if (folder / CUTS_FILE).exists():
+            raise InputError(f"{folder} is a corpus of its own. Move it out of {root}.")
     names = {file: file.relative_to(root if root.is_dir() else root.parent) for file in infos}
     unique = len({name.with_suffix("") for name in names.values()}) == len(names)
     cuts = []

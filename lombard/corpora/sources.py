@@ -17,11 +17,12 @@ from lombard.corpora.measure import measure_corpus
 from lombard.corpora.recordings import prepare_recordings
 from lombard.corpora.speecon import SpeeconOptions, prepare_speecon
 from lombard.corpora.splits import apply_test_list
+from lombard.corpora.spreadsheet import WORKBOOKS
 from lombard.corpora.table import prepare_table
 from lombard.errors import InputError
 from lombard.files import DEFAULT_ENCODING, absolute
 
-_TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
+_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOKS)
 _MEASURING_RATE = 16000
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from lombard.errors import InputError
 from lombard.files import read_text
 
+WORKBOOKS = (".xlsx", ".xls", ".ods")
 DELIMITERS = "\t,;|"
 # Titles and notes may come before the header.
 HEADER_SEARCH_ROWS = 20
@@ -25,6 +26,9 @@ SYNONYMS = {
     "begin": "start",
     "onset": "start",
     "stop": "end",
+    "offset": "start end",  # With a duration, or with an onset.
+    "dur": "duration",
+    "length": "duration",
     "set": "split",
     "subset": "split",
     "partition": "split",
@@ -54,6 +58,8 @@ def read_sheet(
 
     With `lower_case`, so is `X_0` if there is an `x_0`.
     """
+    if path.suffix.lower() in WORKBOOKS:
+        raise InputError(f"{path} is a workbook. Save its sheet as CSV (UTF-8), and name that.")
     text = unicodedata.normalize("NFC", read_text(path, encoding))
     records = _from_header(text, required, path)
     header_number, header = next(records)
@@ -133,9 +139,13 @@ def _check_header(names: Sequence[str], known: Sequence[str]) -> Iterator[str]:
             if names.count(name) > 1:
                 yield f"the column `{name}` is there twice"
         elif (match := QUALIFIED.fullmatch(name)) and match[1] not in UNRELATED:
-            core = SYNONYMS.get(match[1], match[1])
-            if close := difflib.get_close_matches(core, absent, 1, MISSPELLING_SIMILARITY):
+            close = [
+                f"`{column}`"
+                for core in SYNONYMS.get(match[1], match[1]).split()
+                for column in difflib.get_close_matches(core, absent, 1, MISSPELLING_SIMILARITY)
+            ]
+            if close:
                 yield (
-                    f"`{name}` is not a column; call it `{close[0]}`, or give it an unrelated "
-                    "name to have it ignored"
+                    f"`{name}` is not a column; call it {' or '.join(close)}, or give it an "
+                    "unrelated name to have it ignored"
                 )

@@ -43,6 +43,9 @@ def prepare_table(path: Path, encoding: str = DEFAULT_ENCODING) -> Corpus:
     if path.is_dir():
         raise InputError(f"{path} is a folder. Set `corpus.root` to the CSV or TSV file itself.")
     sheet = read_sheet(path, REQUIRED, OPTIONAL, encoding)
+    if "start" in sheet.columns and "end" not in sheet.columns:
+        # Otherwise a duration only describes its file, in any unit.
+        sheet = read_sheet(path, REQUIRED, (*OPTIONAL, "duration"), encoding)
     problems = [*_blanks(sheet.rows), *_inconsistencies(sheet.rows)]
     clips = {}
     for number, row in sheet.rows.items():
@@ -50,6 +53,8 @@ def prepare_table(path: Path, encoding: str = DEFAULT_ENCODING) -> Corpus:
         problems += [(number, fault) for fault in faults]
         if not faults and "file" in row:
             clips[number] = _clip(values)
+
+    problems += _open_ends(clips)
 
     infos = probe_files(clip.path for clip in clips.values())
     for number, clip in clips.items():
@@ -111,6 +116,7 @@ def _parse(row: Row, folder: Path) -> tuple[dict[str, Any], list[str]]:
         "calibration": _number,
         "start": _time,
         "end": _time,
+        "duration": _time,
     }
     values, faults = {}, []
     for column, cell in row.items():
@@ -138,14 +144,15 @@ def _clip(values: dict[str, Any]) -> Clip:
     fields = {name: values.get(name) for name in names}
     if "room_recording" in values:
         fields["room_recordings"] = [[values["room_excitation"], values["room_recording"]]]
+    start, duration = values.get("start") or 0.0, values.get("duration")
     return Clip(
         id="",
         path=values["file"],
         text=values.get("text", ""),
         speaker=values.get("speaker", ""),
         gender=values.get("gender"),
-        start=values.get("start") or 0.0,
-        end=values.get("end"),
+        start=start,
+        end=values.get("end") if duration is None else start + duration,
         fields=fields | {"channel_name": values.get("channel"), "video_file": values.get("video")},
     )
 
@@ -181,6 +188,16 @@ def _blanks(rows: dict[int, Row]) -> Iterator[Problem]:
         for column in (*REQUIRED, *used):
             if column not in row:
                 yield number, f"`{column}` is empty"
+
+
+def _open_ends(clips: dict[int, Clip]) -> Iterator[Problem]:
+    """With no end, a row would take in the later utterances of its file."""
+    stretches = sorted((c.start, n) for n, c in clips.items() if c.start or c.end is not None)
+    last = {(clips[n].path, clips[n].fields["channel_name"]): n for _, n in stretches}
+    for number, clip in clips.items():
+        later = last.get((clip.path, clip.fields["channel_name"]), number)
+        if clip.end is None and later != number:
+            yield number, f"it has no `end`, and so would take in row {later}"
 
 
 def _inconsistencies(rows: dict[int, Row]) -> Iterator[Problem]:

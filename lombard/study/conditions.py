@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields
 from enum import Enum
+from pathlib import Path
 from typing import Any
 
 from lombard.acoustics.levels import Level
@@ -15,6 +16,7 @@ from lombard.corpora.corpus import Style, Utterance
 from lombard.errors import InputError, require_between, require_patterns
 from lombard.units import Decibels
 
+_DECIBELS = re.compile(r"[-+−]?[\d.,]+ *(dB\S*)?", re.IGNORECASE)
 SPEECH_SHAPED = "speech_shaped"
 CORPUS = "corpus"  # What the corpus recorded with the utterances of `recorded_with`.
 SESSION = "session"  # Of those, what was recorded in each utterance's own session.
@@ -97,6 +99,9 @@ class NoiseChoice:
         if isinstance(self.snr, str):
             with contextlib.suppress(ValueError):
                 self.snr = float(self.snr)
+        named = self.snr if isinstance(self.snr, list) else [self.snr] * isinstance(self.snr, str)
+        if any(_DECIBELS.fullmatch(str(each)) and not Path(str(each)).exists() for each in named):
+            raise InputError(f"`snr` is {self.snr}. Give one mean, as a plain number such as 12.5.")
         if self.level is not None:
             require_between("noise.level", self.level, 0, 140)
 

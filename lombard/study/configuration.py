@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from importlib import resources
 from pathlib import Path
 from typing import Any, cast
 
@@ -22,6 +23,10 @@ from lombard.study.conditions import Condition
 from lombard.study.settings import Settings
 
 CONFIG_MODULE, CONFIG_NAME = "lombard.configs", "train"
+_SHAPES = (
+    "A condition is written as `office: {rooms: {source: office.wav}}` or `dry: {}`, a system as "
+    "`dry: [dry, office]`, and a name such as 10 or no in quotes."
+)
 
 
 def _schema() -> DictConfig:
@@ -38,7 +43,22 @@ ConfigStore.instance().store(name="settings", node=_schema())
 def load_settings(overrides: Sequence[str]) -> Settings:
     """The settings that `python train.py` would use with these arguments."""
     with plain_errors(), initialize_config_module(CONFIG_MODULE, version_base="1.3"):
-        return typed_settings(compose(CONFIG_NAME, list(overrides)), overrides)
+        return typed_settings(compose(CONFIG_NAME, [*map(quoted, overrides)]), overrides)
+
+
+def quoted(override: str) -> str:
+    """Hydra takes letters beyond ASCII only in quotes."""
+    name, _, value = override.partition("=")
+    plain = value.isascii() or set(value) & set("'\"[]{},")
+    return override if plain else f"{name}='{value}'"
+
+
+def refuse_hidden_files(folder: Path) -> None:
+    """Hydra would pass over a user's file that has the name of one of ours."""
+    ours = Path(str(resources.files(CONFIG_MODULE)))
+    for file in folder.glob("*/*.yaml"):
+        if (twin := ours / file.relative_to(folder)).exists() and not twin.samefile(file):
+            raise InputError(f"{file} has the name of one of lombard's own files. Rename it.")
 
 
 def typed_settings(config: DictConfig, overrides: Sequence[str]) -> Settings:
@@ -77,6 +97,15 @@ def plain_errors() -> Iterator[None]:
         yield
     except (HydraException, OmegaConfBaseException) as error:
         raise InputError(_explain(error)) from error
+    except (YAMLError, UnicodeDecodeError) as error:
+        raise InputError(
+            f"Cannot read a file of settings: {' '.join(str(error).split())}. Correct it, and save "
+            "it as UTF-8."
+        ) from error
+    except ValueError as error:
+        if not str(error).startswith("Config group override"):
+            raise
+        raise InputError("A group, such as `corpus`, takes a name. `--help` lists them.") from error
 
 
 def _explain(error: Exception) -> str:
@@ -84,7 +113,7 @@ def _explain(error: Exception) -> str:
     if isinstance(error, OverrideParseException):
         return (
             f"Cannot read the argument {error.override!r} ({first_line}). Write name=value, and "
-            "quote a value with spaces or other signs twice: \"corpus.root='My data (2)'\"."
+            "quote a value with signs or accents twice: \"corpus.root='My data (2)'\"."
         )
     if isinstance(error, MissingConfigException) and error.options:
         return f"There is no `{error.missing_cfg_file}`. Choose from: {', '.join(error.options)}."
@@ -105,4 +134,12 @@ def _explain(error: Exception) -> str:
             f"`{cause.full_key or first_line}` cannot take that value: {fault}. A list goes in "
             "brackets, as in snrs=[0], and `--help` shows every default."
         )
+    if found := re.match(r"In '(.+)': .*\n(.*)\n *full_key: (.*)", str(error)):
+        file, fault, key = found.groups()
+        if key == "experiment.experiment" or key.removeprefix("experiment.") in _schema():
+            return (
+                f"{file}.yaml must begin with the line `# @package _global_`. Add it, and save the "
+                "file as UTF-8 with no byte-order mark."
+            )
+        return f"In {file}.yaml, `{key}` is wrong: {fault.rstrip('.')}. {_SHAPES}"
     return f"{error}"

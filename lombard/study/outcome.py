@@ -68,8 +68,8 @@ def gather(study: Study, finished: Sequence[System], command: str) -> tuple[RunI
     if weak := {kind: count for kind, count in adaptations.items() if kind != "full"}:
         kinds = ", ".join(f"{count} {kind}" for kind, count in weak.items())
         notes.append(
-            f"Of {adaptations.total()} training speakers' transforms, these had too little speech "
-            f"to be full: {kinds}."
+            f"Of {adaptations.total()} transforms of training speakers, over all systems, these "
+            f"had too little speech to be full: {kinds}."
         )
     if weights:
         notes.append(f"The sound's weight against the lips: {name_some(weights, 12)}.")

@@ -95,15 +95,16 @@ class Settings(Surroundings):
         if not self.experiment.systems or not all(self.experiment.systems.values()):
             raise InputError(
                 "No experiment says what to train and test. Add +experiment=lombard_matched, "
-                "+experiment=lombard_mismatched or +experiment=baseline."
+                "+experiment=lombard_mismatched or +experiment=baseline; or, in a file of your "
+                "own, list the tests of each of its `systems`."
             )
         if not self.snrs or len(set(self.snrs)) < len(self.snrs):
             raise InputError(f"`snrs` is {self.snrs}. List each SNR once, as in snrs=[-6,0,inf].")
         noisy = any(snr != math.inf for snr in self.snrs)
         if noisy and not self.experiment.by_snr:
             raise InputError(
-                "The conditions of this experiment have their own noise, so `snrs` does not apply. "
-                "Change its `site` settings, which `--help` shows."
+                "The conditions of this experiment have their own noise or rooms, so `snrs` does "
+                "not apply. Set their `noise.snr`, or any `site` settings that `--help` shows."
             )
         if (
             self.experiment.by_snr

@@ -22,7 +22,7 @@ from lombard.corpora.corpus import (
 )
 from lombard.corpora.kaldi_export import KALDI_FILES, write_kaldi_directory
 from lombard.errors import InputError, name_some, require_between
-from lombard.files import absolute, alone_in, refuse_to_replace
+from lombard.files import absolute, alone_in, refuse_leftovers, refuse_to_replace, visible_files
 from lombard.report.spreadsheet import write_csv
 from lombard.study.conditions import Condition, Surroundings, check_conditions, parts_of
 from lombard.study.parts import Part, members_of
@@ -138,6 +138,7 @@ def _check_targets(
     listings = [out / name for name in (CUTS_FILE, LEFT_OUT_FILE, DRAWS_FILE, *KALDI_FILES)]
     if not (out / DRAWS_FILE).exists() and (other := [path for path in listings if path.exists()]):
         raise InputError(f"{other[0]} describes another corpus. Choose another folder.")
+    refuse_leftovers(visible_files(out / AUDIO), audio)
     refuse_to_replace([*listings, *audio], overwrite)
 
 

@@ -19,16 +19,16 @@ from lombard.errors import InputError
 
 KILLED_WHILE_WRITING = """
 import os, signal, sys
-import soundfile
+from pathlib import Path
 from lombard.corpora.demo.corpus import prepare_demo
 
-def write_and_die(path, *arguments, write=soundfile.write):
+def write_and_die(path, *arguments, write=Path.write_bytes):
     write(path, *arguments)
     if path.name.startswith("s2_"):
         os.truncate(path, 100)
         os.kill(os.getpid(), signal.SIGKILL)
 
-soundfile.write = write_and_die
+Path.write_bytes = write_and_die
 prepare_demo(sys.argv[1], 3, 4, 0)
 """
 WRITER = "import sys, lombard.corpora.demo.corpus as demo; demo.prepare_demo(sys.argv[1], 3, 4, 0)"
@@ -209,6 +209,6 @@ def test_bad_arguments_are_refused_before_anything_is_written(tmp_path, argument
 
 def test_a_root_that_is_a_file_is_refused(tmp_path):
     (tmp_path / "notes").write_text("mine")
-    with pytest.raises(InputError, match="writable folder"):
+    with pytest.raises(InputError, match="Cannot write the demo corpus"):
         prepare_demo(tmp_path / "notes", 1, 1, 0)
     assert (tmp_path / "notes").read_text() == "mine"

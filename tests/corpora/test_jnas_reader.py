@@ -49,7 +49,7 @@ def test_both_microphones_and_both_sets_are_read(root):
 
 
 def test_neither_encoding_nor_byte_order_is_guessed(root):
-    with pytest.raises(InputError, match="`encoding` setting"):
+    with pytest.raises(InputError, match="`encoding=`"):
         prepare_jnas(root)
     write(root, "JNAS/WAVES_DT/F143A/PB/BF143A05_DT.ad", "RAW")
     with pytest.raises(InputError, match=r"corpus\.byte_order"):

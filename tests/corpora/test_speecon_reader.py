@@ -89,7 +89,7 @@ def test_what_cannot_be_trained_on_is_listed(root):
 
 
 def test_the_encoding_is_never_guessed(root):
-    with pytest.raises(InputError, match="`encoding` setting"):
+    with pytest.raises(InputError, match="`encoding=`"):
         prepare_speecon(root)
 
 

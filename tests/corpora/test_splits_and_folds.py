@@ -16,8 +16,8 @@ from tests.corpora.sounds import RATE, table_corpus
 
 @pytest.fixture
 def listed(tmp_path):
-    rows = "s1/one.wav,x,\ns2/one.wav,x,\ns2/two.wav,x,\ns2/v1.5.wav,x,0.01\ns2/v1.5.wav,x,0.05\n"
-    corpus = table_corpus(tmp_path, "file,text,start\n" + rows)
+    rows = "s1/one.wav,x\ns2/one.wav,x\ns2/two.wav,x\ns2/v1.5.wav,x,0.01,0.05\ns2/v1.5.wav,x,0.05\n"
+    corpus = table_corpus(tmp_path, "file,text,start,end\n" + rows)
 
     def tested(text):
         (tmp_path / "test.txt").write_bytes(text.encode())

@@ -54,7 +54,7 @@ def test_pairs_do_not_split_a_sentence(tmp_path):
 def test_a_split_may_not_divide_a_recording(tmp_path, column):
     other = {"start": 0.02, "channel": 1}[column]
     rows = [
-        {"file": "a.wav", "text": "yes", "split": split, column: value}
+        {"file": "a.wav", "text": "yes", "split": split, "end": 0.5, column: value}
         for split, value in (("train", "0"), ("test", str(other)))
     ]
     with pytest.raises(InputError, match="both trained on and tested"):

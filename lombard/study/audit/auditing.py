@@ -65,7 +65,9 @@ def audit(
                 f"{out} holds a stopped audit. If the recogniser is the same, add `--resume`."
             )
         if not kept.is_dir() and any(each.name != LOCK_FILE for each in out.iterdir()):
-            raise InputError(f"{out} is not empty, and is not this audit. Choose a new folder.")
+            raise InputError(
+                f"{out} is not empty, and is not this audit, stopped. Choose a new folder."
+            )
         runs = [run_conditions(listener, *job, options.language, kept) for job in jobs]
         shutil.rmtree(kept)
     return runs

@@ -1,12 +1,14 @@
 """Any recogniser as one kind of function: lombard's own, a Hugging Face model, or a user's."""
 
-import importlib
+import importlib.util
 import re
-import runpy
 import sys
-from collections.abc import Callable, Sequence
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from importlib.abc import Loader
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import torch
@@ -19,6 +21,7 @@ from lombard.training.saving import load_recogniser
 # One float32 waveform, which may pass ±1, and its sampling rate.
 Transcriber = Callable[[np.ndarray, int], str]
 
+_USERS_MODULE = "audited_recogniser"
 _RATE = 16000
 _BATCH = 8
 # Whisper may repeat itself without end in noise; nobody speaks faster than this.
@@ -45,6 +48,8 @@ def open_listener(
         return listener._replace(source=getattr(recogniser, "__module__", ""))
     name, path = str(recogniser), Path(recogniser).expanduser()
     source = str(path.resolve())
+    if path.suffix == ".py":
+        raise InputError(f"Name the function in {name} too, as in {name}:hear.")
     if (path / "config.json").is_file():
         return _hugging_face(str(path), language, device)._replace(source=source)
     if not path.exists() and (named := re.fullmatch(r"(.+):(\w+)", name)):
@@ -66,24 +71,41 @@ def _own(recogniser: Recogniser, name: str) -> Listener:
     return Listener(name, recogniser.streams.front_end.sampling_rate, hear, note)
 
 
+@contextmanager
+def _users_code(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        last = traceback.extract_tb(error.__traceback__)[-1]
+        ours = last.filename == __file__ or last.filename.startswith("<frozen")
+        place = "" if ours else f" in {last.filename}, line {last.lineno}"
+        remedy = "Check its name, or install it" if isinstance(error, ImportError) else "Correct it"
+        raise InputError(
+            f"{name} raised {type(error).__name__}{place}: {error}. {remedy}."
+        ) from error
+
+
 def _import(module: str, function: str) -> Transcriber:
     is_file = module.endswith(".py")
     sys.path.insert(0, str(Path(module).parent.resolve() if is_file else Path.cwd()))
-    try:
-        names = runpy.run_path(module) if is_file else vars(importlib.import_module(module))
-    except (FileNotFoundError, ImportError) as error:
-        raise InputError(f"Cannot import {module}: {error}. Check its name.") from error
-    if not callable(found := names.get(function)):
+    with _users_code(f"Importing {module}"):
+        if is_file and (spec := importlib.util.spec_from_file_location(_USERS_MODULE, module)):
+            loaded = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+            cast(Loader, spec.loader).exec_module(loaded)
+        else:
+            loaded = importlib.import_module(module)
+    if not callable(found := getattr(loaded, function, None)):
         raise InputError(f"{module} has no function `{function}`. Check its name.")
     return found
 
 
 def _function(transcribe: Transcriber, name: str) -> Listener:
     def hear(waveforms: Sequence[Tensor]) -> list[str]:
-        texts = [transcribe(each.cpu().numpy(), _RATE) for each in waveforms]
+        with _users_code(f"`{name}(waveform, rate)`"):
+            texts = [transcribe(each.cpu().numpy(), _RATE) for each in waveforms]
         if odd := [text for text in texts if not isinstance(text, str)]:
             raise InputError(f"`{name}` returned {odd[0]!r:.60}. Return the words as one string.")
-        return texts
+        return [text.encode(errors="replace").decode() for text in texts]
 
     return Listener(name, _RATE, hear)
 

@@ -36,7 +36,7 @@ class AuditOptions(Surroundings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_between("most_utterances", self.most_utterances, 1, 1e7)
+        require_between("most", self.most_utterances, 1, 1e7)
         require_between("noise_level", self.noise_level, 0, 130)
         if not self.snrs or len(set(self.snrs)) < len(self.snrs):
             raise InputError(f"The SNRs are {self.snrs}. List each once.")
