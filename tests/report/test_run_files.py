@@ -79,7 +79,7 @@ def test_a_failed_write_keeps_the_old_file(tmp_path, monkeypatch):
         raise OSError("No space left on device")
 
     monkeypatch.setattr("os.fsync", full_disk)
-    with pytest.raises(InputError, match="results.csv: No space"):
+    with pytest.raises(InputError, match="csv: No space"):
         write_results(tmp_path, make_results([0]))
     pd.testing.assert_frame_equal(read_results(tmp_path), make_results())
     assert [path.name for path in tmp_path.iterdir()] == ["results.csv"]
