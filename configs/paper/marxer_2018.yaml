@@ -15,6 +15,8 @@ experiment:
         plain: [45.6, 64.5, 73.6, 79.0, 85.6]
     required:
       grammar: auto|grid
+      language_model: "null"
+      test_corpus: "null"
       keywords: "true"
       modality: null|audio
       experiment.modalities: "[audio]"
@@ -33,7 +35,11 @@ experiment:
       folds: "50"
       noise: speech_shaped
       rooms: "null"
+      test_noise: "null"
+      test_rooms: "null"
       model.kind: gmm
+      model.transforms: "true"
+      model.gaussians_per_state: "null"
       model.leaves: "2500"
       model.gaussians: "15000"
       model.start: uniform
@@ -41,6 +47,7 @@ experiment:
       model.mono_deltas: "0"
       model.splice: "3"
       model.dimension: "40"
+      front_end.kind: ratemap
       front_end.normalisation: utterance
       front_end.ratemap.sampling_rate: "16000"
       front_end.ratemap.smoothing: "0.008"

@@ -38,6 +38,7 @@ def test_the_pretence_catches_what_a_gpu_would(gpu):
     assert gpu.waits.total() == 1
 
 
+@pytest.mark.slow
 def test_a_system_is_simulated_trained_and_tested_and_plain_updates_never_wait(gpu, tmp_path):
     options = ("+experiment=baseline", "corpus.sentences=16", "shards=2")
     study, waits = Bench(tmp_path / "gpu").plan(*options), []

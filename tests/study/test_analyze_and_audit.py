@@ -75,6 +75,7 @@ def test_simulate_raises_voices_and_says_that_they_are_synthetic(demo, tmp_path)
     )
 
 
+@pytest.mark.slow
 def test_synthesis_is_not_judged_on_synthetic_speech(bench):
     folder = bench.run("+experiment=lombard_synthesis", "model.transforms=false")
     assert set(read_results(folder)["train_condition"]) == {"plain", "synthetic", "lombard"}

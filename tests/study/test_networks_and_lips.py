@@ -34,6 +34,7 @@ def visual(tmp_path_factory):
     return bench
 
 
+@pytest.mark.slow
 def test_study_three_has_its_three_systems_tests_and_genders(visual):
     results = read_results(visual.out)
     right = results.groupby(["train_condition", "test_condition", "speaker"])["errors"].mean()
@@ -50,6 +51,7 @@ def test_study_three_has_its_three_systems_tests_and_genders(visual):
     assert (visual.out / "examples" / "crops.png").is_file()
 
 
+@pytest.mark.slow
 def test_transcribe_reads_the_lips_of_a_video_as_the_study_did(visual, capsys):
     rows = read_results(visual.out).query("train_condition == 'lombard' and fold == 0")[:8]
     files = [next(visual.cache.glob(f"demo/*/*/front/{name}.mov")) for name in rows["utterance"]]
@@ -62,6 +64,7 @@ def test_transcribe_reads_the_lips_of_a_video_as_the_study_did(visual, capsys):
     assert "only sound" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_a_damaged_clip_is_named_and_left_out_and_the_rest_are_cached(visual, bench):
     shutil.copytree(visual.cache / "mouths", bench.cache / "mouths")
     root = shutil.copytree(next(visual.cache.glob("demo/audiovisual*")), bench.folder / "copy")
@@ -81,6 +84,7 @@ def test_a_damaged_clip_is_named_and_left_out_and_the_rest_are_cached(visual, be
     assert len(truncated.read_bytes()) == len(whole)
 
 
+@pytest.mark.slow
 def test_fusion_is_tuned_on_training_speech_and_leans_on_the_lips_in_noise(visual, tmp_path):
     settings = ["+experiment=baseline", "snrs=[-30]", "experiment.modalities=[audio,both]"]
     settings += [f"output_dir='{tmp_path}'", "model.transforms=false"]
@@ -151,6 +155,7 @@ def test_networks_learn(bench, further):
     assert not list(bench.cache.glob("systems/*.checkpoint"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["speecon_combined", "simulation_accuracy"])
 def test_a_network_can_stand_in_any_experiment(bench, name):
     bench.defaults = ["corpus.speakers=4", "corpus.sentences=6", "model=neural"]

@@ -120,13 +120,13 @@ def test_both_experiments_run_on_the_real_names_of_lombard_grid(real_data, tmp_p
     root = build_standin_tree(real_data, tmp_path / "corpus", stand_in)
     (root / SYNTHETIC_MARK).touch()
     source = ["corpus=lombard_grid", f"corpus.root='{root}'", "folds=2", "snrs=[-6]"]
-    bench = Bench(tmp_path, [*source, "model.gaussians=600"])
+    bench = Bench(tmp_path, [*source, "model.gaussians=600", "model.transforms=false"])
     matched = accuracies(bench.run())
     info, counts = RunInfo.read(bench.out), read_results(bench.out)["test_condition"].value_counts()
     assert counts.to_dict() == {"lombard": 2688, "compensated": 2688, "plain": 2683}
     assert len(info.left_out) == 19
     assert "pub. 83.7" in bench.printed.getvalue()
-    assert "folds=2 (paper: 50), model.gaussians=600 (paper: 15000)," in bench.printed.getvalue()
+    assert "folds=2 (paper: 50), model.transforms=False (paper: true)," in bench.printed.getvalue()
     trained = bench.trained()
     mismatched = accuracies(bench.run("+experiment=lombard_mismatched"))
     assert bench.trained() == trained

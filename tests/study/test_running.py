@@ -92,6 +92,7 @@ def test_a_folder_of_other_files_or_of_a_running_study_is_refused(again):
         again.run()
 
 
+@pytest.mark.slow
 def test_shards_divide_the_systems(again):
     shards = [RunInfo.read(again.run("shards=4", f"shard={shard}")) for shard in range(4)]
     assert sorted(name for info in shards for name in info.finished_systems) == sorted(

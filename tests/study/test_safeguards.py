@@ -73,6 +73,8 @@ def test_shared_sentences_and_untrained_phones_are_noted(tmp_path):
     ("change", "shown"),
     [
         ("front_end.ratemap.smoothing=0.02", True),
+        ("front_end.kind=mfcc", True),
+        ("model.transforms=False", True),
         ("grammar=loop", False),
         ("experiment.conditions.lombard.level=normalised", False),
     ],
@@ -102,6 +104,7 @@ def test_settings_that_would_mislead_are_refused(finished, overrides, message):
         finished.plan(*overrides)
 
 
+@pytest.mark.slow
 def test_edited_results_are_marked_and_survive_a_second_run(finished, tmp_path, capsys):
     shutil.copytree(finished.folder, tmp_path, dirs_exist_ok=True)
     bench, results = Bench(tmp_path), tmp_path / "out" / "results.csv"

@@ -13,6 +13,8 @@ from tests.study.conftest import Bench
 
 SMALL = ["corpus.speakers=4", "corpus.sentences=24"]
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def bench(tmp_path_factory):
@@ -93,7 +95,6 @@ def test_a_small_run_reports_by_task_and_leaves_discrete_recognisers(bench):
     )
 
 
-@pytest.mark.slow
 def test_figure_1_on_the_demo_puts_adaptation_between_cross_test_and_baseline(tmp_path):
     run = Bench(tmp_path, ["corpus.speakers=12"]).run("+experiment=speecon_channels")
     far = pd.read_csv(run / "summary.csv").query("test_condition == 'far'")
@@ -103,7 +104,6 @@ def test_figure_1_on_the_demo_puts_adaptation_between_cross_test_and_baseline(tm
     assert (len(system.hmm.tree), int(system.hmm.mixtures.sizes.max())) == (5 + 10 * 10, 8)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("model", MODELS)
 def test_real_digits_in_a_simulated_far_field(real_data, tmp_path, model):
     accuracies = combined(real_data, tmp_path, model, seed=0)
@@ -112,7 +112,6 @@ def test_real_digits_in_a_simulated_far_field(real_data, tmp_path, model):
     assert errors_removed(accuracies)["FT_Noisy1"] > 0.5
 
 
-@pytest.mark.slow
 def test_discrete_models_are_the_same_under_ddp(tmp_path):
     bench, only = (
         Bench(tmp_path, SMALL),
