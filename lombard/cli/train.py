@@ -27,11 +27,12 @@ from lombard.study.running import run_study
 def train(arguments: Sequence[str]) -> None:
     sys.argv = ["lombard train", *_for_hydra(arguments)]
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Otherwise Hydra prints errors itself, and exits.
+    own_files = [each for each in sys.argv if each.startswith("--config-dir=")]
     failures: list[Exception] = []
 
     def run(config: DictConfig) -> None:
         job = HydraConfig.get()
-        command = shlex.join(["lombard", "train", *job.overrides.task])
+        command = shlex.join(["lombard", "train", *own_files, *job.overrides.task])
         sweeping = job.mode is RunMode.MULTIRUN
         try:
             run_study(typed_settings(config, job.overrides.task), command, one_of_many=sweeping)

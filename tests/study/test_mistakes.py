@@ -77,6 +77,15 @@ def test_a_mistake_in_an_experiments_file_is_named(refusal, name, contents, caus
     assert cause in refusal(f"train +experiment={name} --config-dir studies dry_run=true")
 
 
+def test_the_recorded_command_names_the_users_own_files(monkeypatch):
+    Path("studies/experiment").mkdir(parents=True)
+    Path("studies/experiment/echo.yaml").write_text(ECHO)
+    commands = []
+    monkeypatch.setattr("lombard.cli.train.run_study", lambda _, c, **__: commands.append(c))
+    assert exit_status("train", "+experiment=echo", "--config-dir", "studies", "seed=1") == 0
+    assert commands == ["lombard train --config-dir=studies +experiment=echo seed=1"]
+
+
 def test_a_japanese_path_needs_no_quotes(refusal):
     given = ["+experiment=baseline", "corpus=table", "corpus.root=録音/表.csv"]
     assert load_settings(given).corpus.root == "録音/表.csv"
