@@ -42,12 +42,12 @@ def growth(folder: Path, overrides: list[str]) -> bool:
     for scale in (1, 10):
         # Each copy of a recording starts a millisecond later, and gets noise of its own.
         rows = [
-            (cut.recording.sources[0].source, said.text, said.speaker, copy / 1000)
+            (cut.recording.sources[0].source, said.text, said.speaker, copy / 1000, cut.end)
             for cut in cuts
             for said in cut.supervisions
             for copy in range(scale)
         ]
-        table = pd.DataFrame(rows, columns=["file", "text", "speaker", "start"])
+        table = pd.DataFrame(rows, columns=["file", "text", "speaker", "start", "end"])
         table.to_csv(folder / "table.csv", index=False)
         corpus = (
             "+experiment=baseline",
