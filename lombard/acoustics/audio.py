@@ -1,6 +1,5 @@
 """Reading and writing sound files."""
 
-import io
 import math
 import re
 from collections.abc import Iterator, Sequence
@@ -15,6 +14,7 @@ import soundfile
 import torch
 from torch import Tensor
 
+from lombard.acoustics.encoding import encode_audio
 from lombard.acoustics.resampling import resample
 from lombard.acoustics.sound_files import AUDIO_SUFFIXES, CONTAINER_SUFFIXES
 from lombard.errors import InputError
@@ -128,15 +128,6 @@ def write_audio(
     samples = waveform.detach().float().cpu().numpy()
     subtype = "PCM_16" if sixteen_bits else "FLOAT"
     write_file(path, encode_audio(samples, sampling_rate, subtype, kind))
-
-
-def encode_audio(
-    samples: np.ndarray, sampling_rate: int, subtype: str = "PCM_16", kind: str = "WAV"
-) -> bytes:
-    """In memory, because libsndfile does not say why a file could not be written."""
-    encoded = io.BytesIO()
-    soundfile.write(encoded, samples, sampling_rate, subtype, format=kind)
-    return encoded.getvalue()
 
 
 @contextmanager

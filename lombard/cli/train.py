@@ -18,7 +18,7 @@ from lombard.study.configuration import (
     CONFIG_NAME,
     plain_errors,
     quoted,
-    refuse_hidden_files,
+    refuse_shadowed_files,
     typed_settings,
 )
 from lombard.study.running import run_study
@@ -55,6 +55,6 @@ def _for_hydra(arguments: Sequence[str]) -> list[str]:
     options, settings = parser.parse_known_args(arguments)
     first = ["--multirun"] * options.multirun
     if options.config_dir is not None:
-        refuse_hidden_files(options.config_dir)
+        refuse_shadowed_files(options.config_dir)
         first.append(f"--config-dir={options.config_dir}")
     return [*first, *map(quoted, settings)]

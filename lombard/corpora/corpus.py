@@ -16,7 +16,7 @@ from lhotse.utils import fastcopy
 from lombard.acoustics.audio import ByteOrder, Headerless
 from lombard.acoustics.noise import Partition
 from lombard.errors import InputError
-from lombard.files import atomic_write
+from lombard.files import atomic_write, write_file
 from lombard.language.text import split_words
 from lombard.units import Decibels, Seconds
 
@@ -216,9 +216,6 @@ class Corpus:
             with_fields(cut, **{VERSION_FIELD: FORMAT_VERSION}) for cut in self.cuts
         )
         left_out = {VERSION_FIELD: FORMAT_VERSION, "left_out": self.left_out}
-        with (
-            atomic_write(folder / CUTS_FILE) as cuts_path,
-            atomic_write(folder / LEFT_OUT_FILE) as left_out_path,
-        ):
-            cuts.to_file(cuts_path)
-            left_out_path.write_text(json.dumps(left_out, indent=1) + "\n", encoding="utf-8")
+        with atomic_write(folder / CUTS_FILE) as partial:
+            cuts.to_file(partial)
+            write_file(folder / LEFT_OUT_FILE, json.dumps(left_out, indent=1) + "\n")

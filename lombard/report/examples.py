@@ -1,16 +1,15 @@
 """A run's examples of what was tested: a sound for each condition, and a sheet of lip crops."""
 
-import io
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
 import numpy as np
 import pandas as pd
-import soundfile
 from matplotlib.figure import Figure
 from PIL import Image, ImageDraw, ImageFont
 
+from lombard.acoustics.encoding import encode_audio
 from lombard.features.lips.mouth import Mouth
 from lombard.files import atomic_write, write_file
 from lombard.report.figures import house_style
@@ -27,9 +26,7 @@ _LABEL_PIXELS, _ROWS_IN_A_COLUMN = 130, 30
 
 def wav_bytes(samples: np.ndarray, sampling_rate: int) -> bytes:
     """At its own level, so that conditions can be compared by ear, unless it would clip."""
-    gain, encoded = _PEAK / np.abs(samples).max(initial=_PEAK), io.BytesIO()
-    soundfile.write(encoded, gain * samples, sampling_rate, format="WAV", subtype="PCM_16")
-    return encoded.getvalue()
+    return encode_audio(_PEAK / np.abs(samples).max(initial=_PEAK) * samples, sampling_rate)
 
 
 def write_example(folder: Path, condition: str, snr: Decibels, wav: bytes) -> None:

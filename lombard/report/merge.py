@@ -70,8 +70,9 @@ def merge_runs(folders: Sequence[Path], out: Path) -> RunInfo:
         if measured := [table for table in map(read, folders) if table is not None]:
             write_csv(out / name, pd.concat(measured).drop_duplicates())
     info.write(out)
-    for example in (file for each in folders for file in visible_files(each / EXAMPLES)):
-        write_file(out / EXAMPLES / example.name, example.read_bytes())
+    for folder in (each for each in folders if not each.samefile(out)):
+        for example in visible_files(folder / EXAMPLES):
+            write_file(out / EXAMPLES / example.name, example.read_bytes())
     return info
 
 

@@ -53,7 +53,7 @@ def quoted(override: str) -> str:
     return override if plain else f"{name}='{value}'"
 
 
-def refuse_hidden_files(folder: Path) -> None:
+def refuse_shadowed_files(folder: Path) -> None:
     """Hydra would pass over a user's file that has the name of one of ours."""
     ours = Path(str(resources.files(CONFIG_MODULE)))
     for file in folder.glob("*/*.yaml"):

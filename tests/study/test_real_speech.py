@@ -127,6 +127,7 @@ def test_both_experiments_run_on_the_real_names_of_lombard_grid(real_data, tmp_p
     assert len(info.left_out) == 19
     assert "pub. 83.7" in bench.printed.getvalue()
     assert "folds=2 (paper: 50), model.transforms=False (paper: true)," in bench.printed.getvalue()
+    assert "model.gaussians=600 (paper: 15000)," in bench.printed.getvalue()
     trained = bench.trained()
     mismatched = accuracies(bench.run("+experiment=lombard_mismatched"))
     assert bench.trained() == trained

@@ -14,7 +14,7 @@ import pandas as pd
 import torch
 from scipy.signal import iirpeak, lfilter
 
-from lombard.acoustics.audio import encode_audio
+from lombard.acoustics.encoding import encode_audio
 from lombard.acoustics.room.excitation import Excitation, make_excitation
 from lombard.acoustics.weighting import a_weighted_power
 from lombard.corpora.corpus import Corpus, with_fields

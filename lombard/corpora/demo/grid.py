@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lombard.acoustics.audio import encode_audio
+from lombard.acoustics.encoding import encode_audio
 from lombard.corpora.corpus import Corpus
 from lombard.corpora.demo.prosody import Segment
 from lombard.corpora.demo.sentences import draw_codes
